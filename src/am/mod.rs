@@ -1,0 +1,1 @@
+//! ApplicationMaster behaviour.

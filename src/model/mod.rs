@@ -1,0 +1,23 @@
+//! Plain data that every other module shares: ids, time, resources, asks and input errors.
+
+mod ask;
+mod error;
+mod ids;
+pub mod random;
+mod resource;
+
+pub use ask::{Ask, AskKey, Exit, Locality};
+pub use error::{InputError, Origin};
+pub use ids::{AppId, ContainerId, NodeId, PartitionId, PlaceId, QueueId, UserId};
+pub use resource::{MAX_RESOURCE_TYPES, Resource, ResourceTypes, Size};
+
+/// A moment or a duration, in milliseconds.
+pub type Millis = i64;
+
+/// A moment that never comes. It is far enough from overflow that a duration can be added to it.
+pub const NEVER: Millis = Millis::MAX / 4;
+
+/// The first moment `phase + k * interval` that is not before `from`.
+pub fn next_on_grid(phase: Millis, interval: Millis, from: Millis) -> Millis {
+    from + (phase - from).rem_euclid(interval)
+}

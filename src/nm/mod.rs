@@ -1,0 +1,1 @@
+//! What a NodeManager reports, and when.

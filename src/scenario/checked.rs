@@ -1,0 +1,69 @@
+//! What a run needs, with every name resolved and every value checked.
+
+use std::sync::Arc;
+
+use crate::model::{Millis, Size};
+use crate::workload::Workload;
+
+/// One run's inputs. Cloning is cheap.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    /// The stem of its file, which names its folder of reports.
+    pub name: String,
+    pub workload: Workload,
+    /// The nodes that are there from the start, in order of registration.
+    pub nodes: Arc<[NodeSpec]>,
+    pub labels: Vec<LabelSpec>,
+    pub timing: Timing,
+    pub seed: u64,
+}
+
+/// One NodeManager.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NodeSpec {
+    pub name: String,
+    /// With its leading slash.
+    pub rack: String,
+    pub size: Size,
+    pub label: Option<String>,
+}
+
+/// A node label.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LabelSpec {
+    pub name: String,
+    /// When false, idle room is lent to asks that name no label.
+    pub exclusive: bool,
+}
+
+/// The delays of what surrounds the scheduler. A job's own values win over these.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Timing {
+    /// From an ApplicationMaster's grant to its first ask.
+    pub master_startup_ms: Millis,
+    /// From the end of its last task to the end of its own container.
+    pub master_exit_ms: Millis,
+    pub master_heartbeat_ms: Millis,
+    /// From starting a container to the start of its work.
+    pub task_launch_ms: Millis,
+    /// Multiplies the duration of a task that runs on the rack, but not on a host, that holds its input.
+    pub rack_local_slowdown: f64,
+    /// The same, for a task on another rack.
+    pub remote_slowdown: f64,
+    /// Whether a node also heartbeats when one of its containers ends. Hadoop's does and SLS's does not.
+    pub heartbeat_on_exit: bool,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            master_startup_ms: 3000,
+            master_exit_ms: 0,
+            master_heartbeat_ms: 1000,
+            task_launch_ms: 1000,
+            rack_local_slowdown: 1.0,
+            remote_slowdown: 1.0,
+            heartbeat_on_exit: true,
+        }
+    }
+}

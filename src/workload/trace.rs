@@ -1,0 +1,170 @@
+//! The one model that every reader and the generator produce.
+
+use std::sync::Arc;
+
+use crate::model::{Millis, Size};
+
+/// A host that a trace names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Host {
+    pub name: String,
+    /// With its leading slash; `None` when the trace does not say.
+    pub rack: Option<String>,
+}
+
+/// A position in the workload's list of hosts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct HostRef(pub u32);
+
+/// One application, as its user would submit it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Job {
+    /// The trace's own id, unique in the workload.
+    pub id: String,
+    pub name: Option<String>,
+    pub user: Arc<str>,
+    pub queue: Arc<str>,
+    /// From the start of the workload.
+    pub submit_ms: Millis,
+    pub priority: Option<i32>,
+    /// The node label of the ApplicationMaster, and of stages that name none.
+    pub label: Option<Arc<str>>,
+    /// Ids of the jobs that must succeed before this one is submitted.
+    pub after: Vec<String>,
+    /// When the job should be done, counted from `submit_ms`.
+    pub deadline_ms: Option<Millis>,
+    pub master: Master,
+    pub framework: Framework,
+    pub stages: Vec<Stage>,
+    /// What happened on the real cluster, where the trace says.
+    pub recorded: Recorded,
+}
+
+/// A job's ApplicationMaster. Times that are `None` come from the scenario.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Master {
+    pub size: Size,
+    /// From its grant to its first ask.
+    pub startup_ms: Option<Millis>,
+    /// From its last task's end to the end of its own container.
+    pub exit_ms: Option<Millis>,
+    pub heartbeat_ms: Option<Millis>,
+    pub max_attempts: Option<u32>,
+}
+
+/// How the ApplicationMaster turns tasks into containers.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Framework {
+    /// A container for each task; a stage is asked for once those before it are done.
+    #[default]
+    Stages,
+    /// The first stage holds the maps and the second, if any, the reduces.
+    MapReduce(MapReduce),
+    /// Tasks run in long-lived containers.
+    Executors(Executors),
+    /// Each task is a container that is kept running until its duration has passed since the service started.
+    Service,
+}
+
+/// The settings of MapReduce's ApplicationMaster.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MapReduce {
+    /// The fraction of maps that must be done before reduces are asked for.
+    pub slow_start: f32,
+    pub speculation: bool,
+    /// The failures of one task that fail the job.
+    pub max_task_attempts: u32,
+}
+
+impl Default for MapReduce {
+    fn default() -> Self {
+        Self { slow_start: 0.05, speculation: true, max_task_attempts: 4 }
+    }
+}
+
+/// A pool of executors: Spark with `min == max` (static) or not (dynamic), or Tez's reused containers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Executors {
+    /// The container's size, overhead included. The stages' own sizes play no part.
+    pub size: Size,
+    /// The tasks that one executor runs at once.
+    pub slots: u32,
+    pub initial: u32,
+    pub min: u32,
+    pub max: u32,
+    /// How long an executor above `min` may be idle before it is released.
+    pub idle_ms: Millis,
+    /// Spark doubles its target each time tasks have waited this long. With 0, as in Tez, all are asked for at once.
+    pub backlog_ms: Millis,
+}
+
+/// Tasks of one size that become ready together.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stage {
+    pub name: Arc<str>,
+    /// Positions of the stages that must finish first. Each is smaller than this stage's own.
+    pub after: Vec<usize>,
+    /// A pause between becoming ready and asking.
+    pub delay_ms: Millis,
+    pub size: Size,
+    /// The priority of its asks; smaller is more urgent. `None` means 20, as for maps.
+    pub priority: Option<i32>,
+    pub label: Option<Arc<str>>,
+    /// Whether tasks may run only on the hosts that they name.
+    pub strict_locality: bool,
+    /// Run for each task, and only in a live run.
+    pub command: Option<String>,
+    pub tasks: Tasks,
+}
+
+/// The durations and preferred hosts of a stage's tasks, stored flat because a stage can hold millions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tasks {
+    durations_ms: Vec<Millis>,
+    /// Where each task's hosts end in `hosts`; empty while no task has any.
+    host_ends: Vec<u32>,
+    hosts: Vec<HostRef>,
+}
+
+impl Tasks {
+    pub fn push(&mut self, duration_ms: Millis, hosts: &[HostRef]) {
+        if !hosts.is_empty() || !self.hosts.is_empty() {
+            self.host_ends.resize(self.durations_ms.len(), 0);
+            self.hosts.extend_from_slice(hosts);
+            self.host_ends.push(self.hosts.len() as u32);
+        }
+        self.durations_ms.push(duration_ms);
+    }
+
+    pub fn len(&self) -> usize {
+        self.durations_ms.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.durations_ms.is_empty()
+    }
+
+    pub fn durations_ms(&self) -> &[Millis] {
+        &self.durations_ms
+    }
+
+    /// Whether any task prefers a host.
+    pub fn has_hosts(&self) -> bool {
+        !self.hosts.is_empty()
+    }
+
+    /// The hosts that hold a task's input.
+    pub fn hosts(&self, task: usize) -> &[HostRef] {
+        let Some(&end) = self.host_ends.get(task) else { return &[] };
+        let start = task.checked_sub(1).map_or(0, |before| self.host_ends[before]);
+        &self.hosts[start as usize..end as usize]
+    }
+}
+
+/// What a trace recorded about the real run of a job. It never steers the simulation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Recorded {
+    /// From submission to finish.
+    pub runtime_ms: Option<Millis>,
+    pub memory_mb_seconds: Option<i64>,
+}
