@@ -1,1 +1,126 @@
-//! Hadoop's configuration files, read into checked settings.
+//! Hadoop's configuration files, read as Hadoop reads them, and the checked settings made from them.
+//!
+//! [`Conf`] holds the text of the settings and where each came from. [`Site`] and each scheduler's own module turn
+//! that text into typed values.
+
+mod access;
+mod allocations;
+mod element;
+pub mod java;
+mod load;
+mod properties;
+mod site;
+mod table;
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+pub use access::{Acl, Groups};
+pub use element::Element;
+pub use site::Site;
+pub use table::Table;
+
+use crate::model::{InputError, Origin};
+
+/// The key that selects the scheduler.
+pub const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
+
+/// The settings of one cluster. A clone shares its memory until it is changed.
+#[derive(Clone, Debug)]
+pub struct Conf {
+    table: Arc<Table>,
+    allocations: Option<Arc<Element>>,
+}
+
+impl Conf {
+    /// The properties of all the files, merged.
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// The top element of the Fair Scheduler's allocation file, if there is one.
+    pub fn allocations(&self) -> Option<&Element> {
+        self.allocations.as_deref()
+    }
+
+    /// Lays one setting over the files, even over a `final` one. An empty value removes the setting.
+    ///
+    /// A key that starts with `fair.` names an element of the allocation file, which is created if it is missing:
+    /// `fair.root.etl.weight`, `fair.user.ann.maxRunningApps` or `fair.queueMaxAppsDefault`.
+    pub fn set(&mut self, key: &str, value: &str, origin: impl Into<Option<Origin>>) -> Result<(), InputError> {
+        let origin = origin.into();
+        let Some(path) = key.strip_prefix(allocations::KEY_PREFIX) else {
+            Arc::make_mut(&mut self.table).set(key, value, origin);
+            return Ok(());
+        };
+        let top = self.allocations.get_or_insert_with(|| Element::new(allocations::TOP, origin.clone()).into());
+        allocations::set(Arc::make_mut(top), path, value, &origin).map_err(|error| error.at(origin))
+    }
+
+    /// The scheduler that the settings select. Hadoop's default is Capacity.
+    pub fn scheduler(&self) -> Result<SchedulerKind, InputError> {
+        let Some(class) = self.table.trimmed(SCHEDULER_CLASS)? else { return Ok(SchedulerKind::Capacity) };
+        // By the end of the name, so that the subclasses of Hadoop's load simulator count too.
+        SchedulerKind::ALL.into_iter().find(|kind| class.ends_with(kind.class_name())).ok_or_else(|| {
+            self.table
+                .error(SCHEDULER_CLASS, format!("`{class}` is not one of Hadoop's three schedulers"))
+                .help("name CapacityScheduler, FairScheduler or FifoScheduler")
+        })
+    }
+
+    /// Selects a scheduler, whatever the files say.
+    pub fn set_scheduler(&mut self, kind: SchedulerKind) {
+        if self.scheduler() != Ok(kind) {
+            Arc::make_mut(&mut self.table).set(SCHEDULER_CLASS, &kind.full_class_name(), None);
+        }
+    }
+}
+
+/// One of Hadoop's three schedulers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SchedulerKind {
+    Fifo,
+    Capacity,
+    Fair,
+}
+
+impl SchedulerKind {
+    pub const ALL: [Self; 3] = [Self::Fifo, Self::Capacity, Self::Fair];
+
+    /// The word used in scenarios and reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fifo => "fifo",
+            Self::Capacity => "capacity",
+            Self::Fair => "fair",
+        }
+    }
+
+    fn class_name(self) -> &'static str {
+        match self {
+            Self::Fifo => "FifoScheduler",
+            Self::Capacity => "CapacityScheduler",
+            Self::Fair => "FairScheduler",
+        }
+    }
+
+    fn full_class_name(self) -> String {
+        format!("org.apache.hadoop.yarn.server.resourcemanager.scheduler.{}.{}", self.name(), self.class_name())
+    }
+}
+
+impl fmt::Display for SchedulerKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for SchedulerKind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let kind = Self::ALL.into_iter().find(|kind| text.trim().eq_ignore_ascii_case(kind.name()));
+        kind.ok_or_else(|| format!("`{text}` is not a scheduler: choose fifo, capacity or fair"))
+    }
+}
