@@ -5,11 +5,14 @@ mod error;
 mod ids;
 pub mod random;
 mod resource;
+mod toml_file;
+pub mod units;
 
 pub use ask::{Ask, AskKey, Exit, Locality};
 pub use error::{InputError, Origin};
 pub use ids::{AppId, ContainerId, NodeId, PartitionId, PlaceId, QueueId, UserId};
 pub use resource::{MAX_RESOURCE_TYPES, Resource, ResourceTypes, Size};
+pub use toml_file::{TomlFile, nearest};
 
 /// A moment or a duration, in milliseconds.
 pub type Millis = i64;
