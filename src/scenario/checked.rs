@@ -2,8 +2,13 @@
 
 use std::sync::Arc;
 
+use super::Slo;
+use crate::conf::Conf;
 use crate::model::{Millis, Size};
 use crate::workload::Workload;
+
+/// The seed of a scenario that states none.
+pub const DEFAULT_SEED: u64 = 1;
 
 /// One run's inputs. Cloning is cheap.
 #[derive(Clone, Debug)]
@@ -11,11 +16,35 @@ pub struct Scenario {
     /// The stem of its file, which names its folder of reports.
     pub name: String,
     pub workload: Workload,
+    pub conf: Conf,
     /// The nodes that are there from the start, in order of registration.
     pub nodes: Arc<[NodeSpec]>,
     pub labels: Vec<LabelSpec>,
     pub timing: Timing,
     pub seed: u64,
+    /// The measures leave out the applications submitted before this moment.
+    pub warmup_ms: Millis,
+    pub slos: Vec<Slo>,
+    /// What was assumed where the inputs are silent, a sentence each.
+    pub assumptions: Vec<String>,
+}
+
+impl Scenario {
+    /// A scenario with the default timing and seed, and nothing optional.
+    pub fn new(name: impl Into<String>, workload: Workload, conf: Conf, nodes: Vec<NodeSpec>) -> Self {
+        Self {
+            name: name.into(),
+            workload,
+            conf,
+            nodes: nodes.into(),
+            labels: Vec::new(),
+            timing: Timing::default(),
+            seed: DEFAULT_SEED,
+            warmup_ms: 0,
+            slos: Vec::new(),
+            assumptions: Vec::new(),
+        }
+    }
 }
 
 /// One NodeManager.
