@@ -1,0 +1,50 @@
+"""Checks yarnsim against the real Hadoop ResourceManager. Needs Java 17 and Maven."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from harness.case import CASES, HOME
+from harness.compare import compare
+from harness.hadoop import VERSION, DriverError
+from harness.race import race
+from harness.recording.record import record
+
+
+def case_folder(text: str) -> Path:
+    folder = Path(text).resolve()
+    if not all(any(folder.glob(pattern)) for pattern in ("conf", "calls.jsonl*", "answers.jsonl*")):
+        raise argparse.ArgumentTypeError(f"{text} is no case folder; write one with `yarnsim run --transcript DIR`")
+    return folder
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(prog="python3 conformance", description=__doc__)
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    binary = argparse.ArgumentParser(add_help=False)
+    default_binary = HOME.parent / "target/release/yarnsim"
+    binary.add_argument("--yarnsim", type=Path, default=default_binary, help="default: the release build")
+
+    command = commands.add_parser("compare", help="put transcripts to Hadoop and show the first differing answer")
+    command.add_argument("folders", nargs="*", type=case_folder, metavar="CASE", help="default: the recorded cases")
+    command.add_argument("--hadoop", default=VERSION, metavar="VERSION", help=f"default: {VERSION}")
+    command.add_argument("--log", action="store_true", help="print the ResourceManager's log on standard error")
+    command.set_defaults(run=lambda a: compare(a.folders or sorted(CASES.iterdir()), a.hadoop, a.log))
+
+    command = commands.add_parser("race", parents=[binary], help="time yarnsim and Hadoop on one scenario")
+    command.add_argument("scenario", type=Path)
+    command.set_defaults(run=lambda a: race(a.yarnsim, a.scenario))
+
+    command = commands.add_parser("record", help="record hand-written cases from Hadoop")
+    command.add_argument("names", nargs="*", metavar="NAME", help="default: all")
+    command.set_defaults(run=lambda a: record(a.names))
+    return top
+
+
+if __name__ == "__main__":
+    arguments = parser().parse_args()
+    try:
+        sys.exit(arguments.run(arguments))
+    except (DriverError, FileNotFoundError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

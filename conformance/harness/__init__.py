@@ -1,0 +1,1 @@
+"""Compares yarnsim with the real Hadoop ResourceManager."""

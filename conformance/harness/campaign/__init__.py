@@ -1,0 +1,1 @@
+"""Random scenarios, simulated whole and then put to Hadoop."""
