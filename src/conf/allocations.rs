@@ -10,6 +10,9 @@ pub(super) const TOP: &str = "allocations";
 /// Replaces the element that `path` (a key without its prefix) names. An empty value removes it.
 pub(super) fn set(top: &mut Element, path: &str, value: &str, origin: &Option<Origin>) -> Result<(), InputError> {
     let (owner, name) = path.rsplit_once('.').unwrap_or(("", path));
+    if owner.split('.').count() >= Element::MAX_DEPTH {
+        return Err(InputError::new(format!("the queue is deeper than the limit of {}", Element::MAX_DEPTH)));
+    }
     let owner = if owner.is_empty() {
         top
     } else if let Some(user) = owner.strip_prefix("user.") {
@@ -30,6 +33,10 @@ pub(super) fn set(top: &mut Element, path: &str, value: &str, origin: &Option<Or
         owner.children.push(Element { text: value.into(), ..Element::new(name, origin.clone()) });
     }
     Ok(())
+}
+
+pub(super) fn has_queues(top: &Element) -> bool {
+    top.children.iter().any(|child| is_a(child, "queue"))
 }
 
 /// Finds or declares the queue at a full path.

@@ -5,18 +5,20 @@
 
 mod access;
 mod allocations;
+mod catalogue;
 mod element;
 pub mod java;
-mod load;
-mod properties;
+mod read;
 mod site;
 mod table;
+mod write;
 
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 pub use access::{Acl, Groups};
+pub use catalogue::{Caveat, Fidelity, Setting};
 pub use element::Element;
 pub use site::Site;
 pub use table::Table;
@@ -26,11 +28,22 @@ use crate::model::{InputError, Origin};
 /// The key that selects the scheduler.
 pub const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 
+/// What every key of the Capacity Scheduler starts with.
+pub const CAPACITY_PREFIX: &str = "yarn.scheduler.capacity.";
+const ROOT_QUEUES: &str = "yarn.scheduler.capacity.root.queues";
+
+const SITE_FILE: &str = "yarn-site.xml";
+const RESOURCE_TYPES_FILE: &str = "resource-types.xml";
+const CAPACITY_FILE: &str = "capacity-scheduler.xml";
+const FAIR_FILE: &str = "fair-scheduler.xml";
+
 /// The settings of one cluster. A clone shares its memory until it is changed.
 #[derive(Clone, Debug)]
 pub struct Conf {
     table: Arc<Table>,
     allocations: Option<Arc<Element>>,
+    misplaced: Arc<[(String, Origin)]>,
+    has_shipped_queues: bool,
 }
 
 impl Conf {
@@ -44,6 +57,35 @@ impl Conf {
         self.allocations.as_deref()
     }
 
+    /// Whether the user gave this scheduler any queues, as opposed to what Hadoop ships.
+    pub fn declares_queues(&self, scheduler: SchedulerKind) -> bool {
+        match scheduler {
+            SchedulerKind::Fifo => false,
+            SchedulerKind::Capacity => !self.has_shipped_queues,
+            SchedulerKind::Fair => self.allocations().is_some_and(allocations::has_queues),
+        }
+    }
+
+    /// Keys of yarn-site.xml that were found in capacity-scheduler.xml, where Hadoop does not read them.
+    pub fn misplaced(&self) -> &[(String, Origin)] {
+        &self.misplaced
+    }
+
+    /// All that a reader of the results must know about the settings, a sentence each: the [`Conf::caveats`], and
+    /// what was given but has no effect.
+    pub fn remarks(&self) -> Result<Vec<String>, InputError> {
+        let mut remarks: Vec<String> = self.caveats()?.iter().map(Caveat::to_string).collect();
+        remarks.extend(self.misplaced.iter().map(|(key, origin)| {
+            format!("{key} has no effect at {origin}, because Hadoop reads it only from {SITE_FILE}.")
+        }));
+        let scheduler = self.scheduler()?;
+        let other = SchedulerKind::ALL.into_iter().find(|kind| self.declares_queues(*kind));
+        if let Some(other) = other.filter(|_| scheduler != SchedulerKind::Fifo && !self.declares_queues(scheduler)) {
+            remarks.push(format!("The queues given for the {other} scheduler are not used: {scheduler} is selected."));
+        }
+        Ok(remarks)
+    }
+
     /// Lays one setting over the files, even over a `final` one. An empty value removes the setting.
     ///
     /// A key that starts with `fair.` names an element of the allocation file, which is created if it is missing:
@@ -51,6 +93,7 @@ impl Conf {
     pub fn set(&mut self, key: &str, value: &str, origin: impl Into<Option<Origin>>) -> Result<(), InputError> {
         let origin = origin.into();
         let Some(path) = key.strip_prefix(allocations::KEY_PREFIX) else {
+            self.has_shipped_queues &= key != ROOT_QUEUES;
             Arc::make_mut(&mut self.table).set(key, value, origin);
             return Ok(());
         };

@@ -5,11 +5,13 @@ use std::fmt::Display;
 use std::ops::{Bound, Range};
 use std::sync::Arc;
 
+use super::element::NOT_UNICODE;
 use super::java;
 use crate::model::{InputError, Origin};
 
 /// Hadoop gives up on a value after this many replacements.
 const MAX_REPLACEMENTS: usize = 20;
+const MAX_EXPANDED_BYTES: usize = 1 << 20;
 
 /// Hadoop's properties, with the place where each was set.
 #[derive(Clone, Debug, Default)]
@@ -27,7 +29,10 @@ struct Entry {
 impl Table {
     /// The value after `${}` expansion, not trimmed.
     pub fn get(&self, key: &str) -> Result<Option<String>, InputError> {
-        self.raw(key).map(|value| self.expand(key, value)).transpose()
+        match self.raw(key) {
+            Some(value) if value.contains(char::REPLACEMENT_CHARACTER) => Err(self.error(key, NOT_UNICODE)),
+            raw => raw.map(|value| self.expand(key, value)).transpose(),
+        }
     }
 
     /// The value without the blanks around it.
@@ -132,6 +137,9 @@ impl Table {
             let Some(value) = environment_default(name).or_else(|| self.raw(name)) else { return Ok(text) };
             if value.contains(&text[reference.clone()]) {
                 return Ok(original.to_owned());
+            }
+            if text.len() + value.len() > MAX_EXPANDED_BYTES {
+                return Err(self.error(key, format!("`${{}}` expands past the limit of {MAX_EXPANDED_BYTES} bytes")));
             }
             text = [&text[..reference.start], value, &text[reference.end..]].concat();
         }

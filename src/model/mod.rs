@@ -3,6 +3,7 @@
 mod ask;
 mod error;
 mod ids;
+mod output;
 pub mod random;
 mod resource;
 mod toml_file;
@@ -11,6 +12,7 @@ pub mod units;
 pub use ask::{Ask, AskKey, Exit, Locality};
 pub use error::{InputError, Origin};
 pub use ids::{AppId, ContainerId, NodeId, PartitionId, PlaceId, QueueId, UserId};
+pub use output::write_atomically;
 pub use resource::{MAX_RESOURCE_TYPES, Resource, ResourceTypes, Size};
 pub use toml_file::{TomlFile, nearest};
 

@@ -1,0 +1,83 @@
+//! A configuration as XML files that Hadoop loads with the same meaning.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use super::{CAPACITY_FILE, CAPACITY_PREFIX, Conf, Element, FAIR_FILE, SCHEDULER_CLASS, SchedulerKind, Setting};
+use super::{RESOURCE_TYPES_FILE, SITE_FILE, allocations};
+use crate::model::{InputError, write_atomically};
+
+const SITE_REMARK: &str =
+    "<!-- Only the settings that affect scheduling: merge them into the cluster's own file. -->\n";
+
+impl Conf {
+    /// The name and text of yarn-site.xml, the selected scheduler's file and, if needed, resource-types.xml.
+    ///
+    /// The scheduler's file is whole. The others hold only keys of the catalogue, because the rest may be secret.
+    /// Values are written after `${}` expansion.
+    pub fn to_xml(&self) -> Result<Vec<(&'static str, String)>, InputError> {
+        let scheduler = self.scheduler()?;
+        let (mut site, mut types, mut capacity) = (String::new(), String::new(), String::new());
+        property(&mut site, SCHEDULER_CLASS, &scheduler.full_class_name());
+        for key in self.table.keys_under("").filter(|key| *key != SCHEDULER_CLASS) {
+            let file = if key.starts_with(CAPACITY_PREFIX) {
+                &mut capacity
+            } else if Setting::find(key).is_none_or(|known| known.scheduler.is_some_and(|only| only != scheduler)) {
+                continue;
+            } else if key.starts_with("yarn.resource-types") {
+                &mut types
+            } else {
+                &mut site
+            };
+            property(file, key, &self.table.get(key)?.unwrap_or_default());
+        }
+
+        let configuration = |properties| format!("<configuration>\n{properties}</configuration>\n");
+        let mut files = vec![(SITE_FILE, SITE_REMARK.to_owned() + &configuration(&site))];
+        if !types.is_empty() {
+            files.push((RESOURCE_TYPES_FILE, configuration(&types)));
+        }
+        match scheduler {
+            SchedulerKind::Fifo => {}
+            SchedulerKind::Capacity => files.push((CAPACITY_FILE, configuration(&capacity))),
+            SchedulerKind::Fair => {
+                let mut text = String::new();
+                element(&mut text, self.allocations().unwrap_or(&Element::new(allocations::TOP, None)), 0);
+                files.push((FAIR_FILE, text));
+            }
+        }
+        let declared = |(name, text)| (name, format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{text}"));
+        Ok(files.into_iter().map(declared).collect())
+    }
+
+    /// Writes the files of [`Conf::to_xml`] into a folder, which is created if need be.
+    pub fn write(&self, folder: &Path) -> Result<(), InputError> {
+        fs::create_dir_all(folder).map_err(|error| InputError::io(folder, &error))?;
+        let files = self.to_xml()?;
+        files
+            .iter()
+            .try_for_each(|(name, text)| write_atomically(&folder.join(name), |out| out.write_all(text.as_bytes())))
+    }
+}
+
+fn property(out: &mut String, key: &str, value: &str) {
+    let (key, value) = (escaped(key), escaped(value));
+    let _ = writeln!(out, "  <property>\n    <name>{key}</name>\n    <value>{value}</value>\n  </property>");
+}
+
+fn element(out: &mut String, Element { name, attributes, text, children, .. }: &Element, depth: usize) {
+    let indent = "  ".repeat(depth);
+    let attributes: String = attributes.iter().map(|(name, value)| format!(" {name}=\"{}\"", escaped(value))).collect();
+    if children.is_empty() {
+        let _ = writeln!(out, "{indent}<{name}{attributes}>{}</{name}>", escaped(text));
+    } else {
+        let _ = writeln!(out, "{indent}<{name}{attributes}>");
+        children.iter().for_each(|child| element(out, child, depth + 1));
+        let _ = writeln!(out, "{indent}</{name}>");
+    }
+}
+
+fn escaped(text: &str) -> String {
+    askama::filters::escape(text, askama::filters::Html).map_or_else(|never| match never {}, |safe| safe.to_string())
+}
