@@ -6,6 +6,7 @@
 mod access;
 mod allocations;
 mod catalogue;
+pub mod capacity;
 mod element;
 pub mod java;
 mod read;
