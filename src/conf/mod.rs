@@ -8,6 +8,7 @@ mod allocations;
 mod catalogue;
 pub mod capacity;
 mod element;
+pub mod fair;
 pub mod java;
 mod read;
 mod site;
