@@ -5,8 +5,8 @@
 
 mod access;
 mod allocations;
-mod catalogue;
 pub mod capacity;
+mod catalogue;
 mod element;
 pub mod fair;
 pub mod java;

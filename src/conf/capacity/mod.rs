@@ -6,6 +6,7 @@ mod directory;
 mod keys;
 mod mapping;
 mod placement;
+mod preemption;
 mod queue;
 mod share;
 mod siblings;
@@ -18,6 +19,7 @@ pub use auto::{AutoCreation, Managed};
 pub use directory::{Directory, Role};
 pub use mapping::Mappings;
 pub use placement::{Placement, Request};
+pub use preemption::{IntraQueue, Preemption, QueuePriority};
 pub use queue::{AppOrder, LeafConf, QueueConf, QueueState};
 pub use share::{Amount, Amounts, ShareConf, Unit};
 pub use siblings::Mode;
@@ -30,7 +32,7 @@ pub const PREFIX: &str = "yarn.scheduler.capacity.";
 /// The path of the top queue.
 pub const ROOT: &str = "root";
 
-/// The checked settings of capacity-scheduler.xml, except those of the preemption monitor.
+/// The checked settings of capacity-scheduler.xml.
 #[derive(Clone, Debug)]
 pub struct CapacityConf {
     pub root: Arc<QueueConf>,
@@ -49,6 +51,8 @@ pub struct CapacityConf {
     pub continue_looking: bool,
     /// Whether an ApplicationMaster may run on a node that a shared label lends.
     pub masters_may_borrow: bool,
+    /// `None` if the preemption monitor is off.
+    pub preemption: Option<Preemption>,
     pub lazy_preemption: bool,
     /// The pause between sweeps over the nodes, if scheduling is not done in heartbeats.
     pub asynchronous_interval_ms: Option<Millis>,
@@ -134,6 +138,7 @@ impl CapacityConf {
             continue_looking: table.bool(&key("reservations-continue-look-all-nodes"), true)?,
             masters_may_borrow: table
                 .bool("yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation", false)?,
+            preemption: Preemption::read(table)?,
             lazy_preemption: table.bool(&key("lazy-preemption-enabled"), false)?,
             asynchronous_interval_ms: table
                 .bool(&key("schedule-asynchronously.enable"), false)?

@@ -80,6 +80,7 @@ final class Site implements AutoCloseable {
       if (mode.contains(".fair.") == fair && all.getBoolean(mode, false)) {
         throw new Unsupported("the setting " + mode + ", which needs Hadoop's own threads");
       }
+      site.setBoolean(mode, false); // Hadoop 3.5 schedules asynchronously unless told not to.
     }
   }
 

@@ -10,6 +10,8 @@ import java.util.concurrent.PriorityBlockingQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.SchedulingMonitor;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy;
 import org.apache.hadoop.yarn.server.resourcemanager.rmcontainer.RMContainer;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
 import org.apache.hadoop.yarn.util.Clock;
 
@@ -43,6 +45,11 @@ final class Ticks {
         fairKills.remove().getValue().run();
       }
     } else if (task.equals("capacity_preempt") && capacityPreemption != null) {
+      CapacitySchedulerConfiguration conf = ((CapacityScheduler) rm.scheduler()).getConfiguration();
+      rm.ages.ripen(conf.getPUOrderingPolicyUnderUtilizedPreemptionDelay());
+      if (conf.getPUOrderingPolicyUnderUtilizedPreemptionMoveReservation()) {
+        rm.getRMContext().getRMNodes().keySet().forEach(rm.changes::mayReserve);
+      }
       capacityPreemption.run();
     } else {
       throw new Unsupported("the task " + task + " under this configuration");
