@@ -30,14 +30,20 @@ impl<'a> TomlFile<'a> {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, InputError> {
         toml::from_str(self.text).map_err(|error| {
             let origin = error.span().map_or_else(|| self.origin.clone(), |span| self.origin(span));
-            let message = error.message().replacen("unknown field", "unknown key", 1);
-            let message = message.replacen("missing field", "missing key", 1);
-            // Serde quotes the unknown word and then the valid ones.
-            let mut quoted = message.split('`').skip(1).step_by(2);
-            let meant = quoted.next().filter(|_| message.starts_with("unknown")).and_then(|word| nearest(word, quoted));
-            let help = meant.map(|word| format!("did you mean `{word}`?"));
-            InputError { origin: Some(origin), cause: message, help }
+            InputError::from_serde(error.message()).at(origin)
         })
+    }
+}
+
+impl InputError {
+    /// Rewords serde's complaint about a file and, for a misspelt key or word, suggests the nearest valid one.
+    pub fn from_serde(message: &str) -> Self {
+        let message = message.replacen("unknown field", "unknown key", 1).replacen("missing field", "missing key", 1);
+        // Serde quotes the unknown word and then the valid ones.
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        let meant = quoted.next().filter(|_| message.starts_with("unknown")).and_then(|word| nearest(word, quoted));
+        let help = meant.map(|word| format!("did you mean `{word}`?"));
+        Self { origin: None, cause: message, help }
     }
 }
 

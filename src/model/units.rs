@@ -161,3 +161,15 @@ quantity_field! {
     /// A field of a user's file that holds an amount of memory.
     MemoryMb, parse_memory_mb, "an amount of memory such as \"128g\", or a number of MB"
 }
+
+impl serde::Serialize for DurationMs {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{}s", self.0 as f64 / 1000.0))
+    }
+}
+
+impl serde::Serialize for MemoryMb {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_i64(self.0)
+    }
+}

@@ -1,18 +1,41 @@
 //! Workloads: the trace model, one reader for each format, and the generator.
+//!
+//! [`Workload::read`] recognises each file by its content and hands it to a reader in `read`. Readers put what they
+//! find into one collector, which merges the files. The simulator sees only [`Workload::stream`].
 
+mod about;
+mod generate;
+mod limits;
+mod native;
+mod read;
+mod reshape;
 mod trace;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use trace::{Executors, Framework, Host, HostRef, Job, MapReduce, Master, Recorded, Stage, Tasks};
+pub use about::About;
+pub use generate::Description;
+pub use native::WorkloadFile;
+pub use read::{Format, ReadOptions};
+pub use reshape::{MAX_LOAD, Reshape};
+pub use trace::{
+    DEFAULT_RACK, Executors, Framework, Host, HostRef, Job, MapReduce, Master, Node, Recorded, Stage, Tasks,
+};
 
-use crate::model::InputError;
+use crate::model::{InputError, Size};
+use about::Demands;
+use generate::Generator;
 
 /// Jobs, read once and replayed any number of times. Cloning is cheap.
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
     hosts: Arc<[Host]>,
-    jobs: Arc<[Arc<Job>]>,
+    listed: Arc<[Arc<Job>]>,
+    generators: Vec<Arc<Generator>>,
+    reshapes: Vec<Reshape>,
+    demands: Arc<Demands>,
+    about: Arc<About>,
 }
 
 /// One pass over a workload.
@@ -23,16 +46,108 @@ pub struct JobStream {
     pub jobs: Box<dyn Iterator<Item = Result<Arc<Job>, InputError>> + Send>,
 }
 
+/// Jobs in order of `submit_ms`.
+type Jobs = Box<dyn Iterator<Item = Arc<Job>> + Send>;
+
 impl Workload {
+    /// Reads files, folders and globs, in any mix of formats, as one workload.
+    pub fn read(paths: &[PathBuf]) -> Result<Self, InputError> {
+        Self::read_with(paths, &ReadOptions::default())
+    }
+
+    /// The same, with other assumptions for SLS's formats.
+    pub fn read_with(paths: &[PathBuf], options: &ReadOptions) -> Result<Self, InputError> {
+        read::workload(paths, options)
+    }
+
     /// A workload held in memory.
-    pub fn from_jobs(hosts: Vec<Host>, mut jobs: Vec<Job>) -> Self {
-        jobs.sort_by_key(|job| job.submit_ms);
-        Self { hosts: hosts.into(), jobs: jobs.into_iter().map(Arc::new).collect() }
+    pub fn from_jobs(hosts: Vec<Host>, jobs: Vec<Job>) -> Self {
+        Self::new(hosts, jobs, Vec::new(), About::default())
+    }
+
+    fn new(hosts: Vec<Host>, jobs: Vec<Job>, generators: Vec<Arc<Generator>>, about: About) -> Self {
+        let mut demands = Demands::default();
+        jobs.iter().for_each(|job| demands.add(&job.queue, job.container_sizes()));
+        generators.iter().for_each(|generator| generator.add_demands(&mut demands));
+        let mut listed: Vec<_> = jobs.into_iter().map(Arc::new).collect();
+        listed.sort_by_key(|job| job.submit_ms);
+        let (demands, about) = (Arc::new(demands), Arc::new(about));
+        Self { hosts: hosts.into(), listed: listed.into(), generators, reshapes: Vec::new(), demands, about }
+    }
+
+    /// Where it came from, and what its files say besides jobs.
+    pub fn about(&self) -> &About {
+        &self.about
+    }
+
+    /// What had to be assumed in reading it, each said once.
+    pub fn assumptions(&self) -> &[String] {
+        &self.about.assumptions
+    }
+
+    /// The hosts that its files name, one for each name however it is spelt.
+    pub fn hosts(&self) -> &[Host] {
+        &self.hosts
+    }
+
+    /// The nodes that its files describe, and the hosts that its tasks name unless a cluster file lists the nodes.
+    pub fn cluster(&self) -> &[Node] {
+        &self.about.nodes
+    }
+
+    /// The queues that its jobs name, in alphabetical order.
+    pub fn queues(&self) -> Vec<Arc<str>> {
+        self.demands.queues().cloned().collect()
+    }
+
+    /// The most of each resource that any of its containers needs.
+    pub fn largest_container(&self) -> Size {
+        self.demands.largest_container()
+    }
+
+    /// Whether its jobs depend on the seed.
+    pub fn is_generated(&self) -> bool {
+        !self.generators.is_empty()
+    }
+
+    /// A view of the same jobs, changed as they are streamed.
+    pub fn reshaped(&self, reshape: &Reshape) -> Self {
+        let mut view = self.clone();
+        view.demands = Arc::new(self.demands.reshaped(reshape));
+        view.reshapes.push(reshape.clone());
+        view
     }
 
     /// Starts a pass. A generated workload draws from `seed`, and puts its replicas on `cluster`.
-    pub fn stream(&self, _seed: u64, _cluster: &Arc<[Host]>) -> Result<JobStream, InputError> {
-        let jobs = self.jobs.clone();
-        Ok(JobStream { hosts: self.hosts.clone(), jobs: Box::new((0..jobs.len()).map(move |i| Ok(jobs[i].clone()))) })
+    pub fn stream(&self, seed: u64, cluster: &Arc<[Host]>) -> Result<JobStream, InputError> {
+        let listed = self.listed.clone();
+        let mut jobs: Jobs = Box::new((0..listed.len()).map(move |position| listed[position].clone()));
+        let mut hosts = self.hosts.clone();
+        if self.is_generated() {
+            hosts = self.hosts.iter().chain(cluster.iter()).cloned().collect();
+            for generator in &self.generators {
+                jobs = merged(jobs, generator.jobs(seed, self.hosts.len() as u32..hosts.len() as u32));
+            }
+        }
+        let has_dependencies = self.listed.iter().any(|job| !job.after.is_empty());
+        for reshape in &self.reshapes {
+            jobs = reshape.apply(jobs, seed, has_dependencies);
+        }
+        Ok(JobStream { hosts, jobs: Box::new(jobs.map(Ok)) })
     }
+}
+
+/// Interleaves two streams by submission time. The first wins ties.
+fn merged(first: Jobs, second: Jobs) -> Jobs {
+    let (mut first, mut second) = (first.peekable(), second.peekable());
+    Box::new(std::iter::from_fn(move || match (first.peek(), second.peek()) {
+        (Some(a), Some(b)) if b.submit_ms < a.submit_ms => second.next(),
+        (Some(_), _) => first.next(),
+        (None, _) => second.next(),
+    }))
+}
+
+/// Reads the nodes of a cluster file: a saved `/ws/v1/cluster/nodes` answer, or an SLS or Rumen topology.
+pub fn read_cluster(path: &std::path::Path) -> Result<About, InputError> {
+    read::cluster(path)
 }

@@ -12,6 +12,35 @@ pub struct Host {
     pub rack: Option<String>,
 }
 
+/// The rack of a host whose rack nobody states, as in Hadoop.
+pub const DEFAULT_RACK: &str = "/default-rack";
+
+/// A node that a trace or a cluster file describes. What is `None` comes from the configuration.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub name: String,
+    /// With its leading slash.
+    pub rack: String,
+    pub memory_mb: Option<i64>,
+    pub vcores: Option<i64>,
+    pub custom: Vec<(Arc<str>, i64)>,
+    pub label: Option<String>,
+    /// Whether the label lends its idle room to asks that name no label.
+    pub label_is_shared: bool,
+}
+
+impl Node {
+    /// Its size, with `default` for whatever the source leaves out.
+    pub fn size_or(&self, default: &Size) -> Size {
+        let unstated = default.custom.iter().filter(|(name, _)| self.custom.iter().all(|(own, _)| own != name));
+        Size {
+            memory_mb: self.memory_mb.unwrap_or(default.memory_mb),
+            vcores: self.vcores.unwrap_or(default.vcores),
+            custom: self.custom.iter().chain(unstated).cloned().collect(),
+        }
+    }
+}
+
 /// A position in the workload's list of hosts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct HostRef(pub u32);
@@ -40,6 +69,21 @@ pub struct Job {
     pub recorded: Recorded,
 }
 
+impl Job {
+    pub fn task_count(&self) -> usize {
+        self.stages.iter().map(|stage| stage.tasks.len()).sum()
+    }
+
+    /// The size of each kind of container that it asks for, its ApplicationMaster's first.
+    pub fn container_sizes(&self) -> impl Iterator<Item = &Size> {
+        let (executor, stages) = match &self.framework {
+            Framework::Executors(pool) => (Some(&pool.size), &[][..]),
+            _ => (None, &self.stages[..]),
+        };
+        [&self.master.size].into_iter().chain(executor).chain(stages.iter().map(|stage| &stage.size))
+    }
+}
+
 /// A job's ApplicationMaster. Times that are `None` come from the scenario.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Master {
@@ -58,7 +102,8 @@ pub enum Framework {
     /// A container for each task; a stage is asked for once those before it are done.
     #[default]
     Stages,
-    /// The first stage holds the maps and the second, if any, the reduces.
+    /// The first stage holds the maps and the second, if any, the reduces. A reduce's duration is the work that
+    /// remains once the last map is done: one that starts earlier holds its container until then.
     MapReduce(MapReduce),
     /// Tasks run in long-lived containers.
     Executors(Executors),
@@ -127,6 +172,16 @@ pub struct Tasks {
 }
 
 impl Tasks {
+    /// Room for `tasks` tasks that name `hosts` hosts between them.
+    pub(super) fn with_capacity(tasks: usize, hosts: usize) -> Self {
+        Self {
+            durations_ms: Vec::with_capacity(tasks),
+            host_ends: Vec::with_capacity(if hosts > 0 { tasks } else { 0 }),
+            hosts: Vec::with_capacity(hosts),
+        }
+    }
+
+    #[inline]
     pub fn push(&mut self, duration_ms: Millis, hosts: &[HostRef]) {
         if !hosts.is_empty() || !self.hosts.is_empty() {
             self.host_ends.resize(self.durations_ms.len(), 0);
@@ -167,4 +222,11 @@ pub struct Recorded {
     /// From submission to finish.
     pub runtime_ms: Option<Millis>,
     pub memory_mb_seconds: Option<i64>,
+    pub vcore_seconds: Option<i64>,
+    /// The application type, such as `SPARK`, or SLS's `am.type`.
+    pub kind: Option<Arc<str>>,
+    /// Whether it failed or was killed.
+    pub failed: bool,
+    /// The time that its reduces held containers before the last map ended, which their durations leave out.
+    pub shuffle_wait_ms: Millis,
 }

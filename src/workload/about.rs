@@ -1,0 +1,60 @@
+//! What is known of a workload without going through its jobs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Format, Node, Reshape};
+use crate::model::{Millis, Size};
+
+/// What a set of files says besides jobs.
+#[derive(Clone, Debug, Default)]
+pub struct About {
+    /// Each format met, with the number of files in it.
+    pub formats: Vec<(Format, usize)>,
+    pub assumptions: Vec<String>,
+    pub nodes: Vec<Node>,
+    /// The Unix time of the workload's time 0, where the trace has real times.
+    pub epoch_ms: Option<Millis>,
+}
+
+/// Each queue's largest container.
+#[derive(Clone, Debug, Default)]
+pub struct Demands(BTreeMap<Arc<str>, Size>);
+
+impl Demands {
+    pub(super) fn add<'a>(&mut self, queue: &Arc<str>, sizes: impl IntoIterator<Item = &'a Size>) {
+        let largest = self.0.entry(queue.clone()).or_default();
+        sizes.into_iter().for_each(|size| grow(largest, size));
+    }
+
+    pub(super) fn queues(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.0.keys()
+    }
+
+    pub(super) fn largest_container(&self) -> Size {
+        let mut largest = Size::default();
+        self.0.values().for_each(|size| grow(&mut largest, size));
+        largest
+    }
+
+    pub(super) fn reshaped(&self, reshape: &Reshape) -> Self {
+        let mut reshaped = Self::default();
+        for (queue, largest) in &self.0 {
+            let mut largest = largest.clone();
+            reshape.resize(queue, &mut largest);
+            reshaped.add(reshape.destination(queue).unwrap_or(queue), [&largest]);
+        }
+        reshaped
+    }
+}
+
+fn grow(largest: &mut Size, size: &Size) {
+    largest.memory_mb = largest.memory_mb.max(size.memory_mb);
+    largest.vcores = largest.vcores.max(size.vcores);
+    for (name, amount) in &size.custom {
+        match largest.custom.iter_mut().find(|(known, _)| known == name) {
+            Some((_, most)) => *most = (*most).max(*amount),
+            None => largest.custom.push((name.clone(), *amount)),
+        }
+    }
+}

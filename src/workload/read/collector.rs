@@ -1,0 +1,190 @@
+//! Where every reader puts what it finds, and where several files become one workload.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::hosts::Hosts;
+use super::{Format, ReadOptions, dependencies};
+use crate::model::units::format_count;
+use crate::model::{InputError, Millis, Origin};
+use crate::workload::generate::Generator;
+use crate::workload::limits::{self, MAX_JOBS, MAX_REPLICAS, MAX_STAGES, MAX_TASKS, MAX_TASKS_PER_JOB};
+use crate::workload::{About, HostRef, Job, Tasks, Workload};
+
+/// The workload so far.
+#[derive(Default)]
+pub struct Collector {
+    pub options: ReadOptions,
+    pub hosts: Hosts,
+    pub generators: Vec<Arc<Generator>>,
+    /// Where each job that waits for others was stated.
+    dependents: Vec<(String, Origin)>,
+    jobs: Vec<Job>,
+    /// For each job, whether its `submit_ms` is still Unix time.
+    dated: Vec<bool>,
+    /// For each id, how many jobs claimed it.
+    ids: FxHashMap<String, u32>,
+    names: FxHashSet<Arc<str>>,
+    formats: Vec<(Format, usize)>,
+    assumptions: Vec<Assumption>,
+    tasks: usize,
+    replicas: usize,
+    stages: usize,
+}
+
+struct Assumption {
+    text: String,
+    /// How many of what it applies to.
+    count: usize,
+    unit: &'static str,
+}
+
+impl Collector {
+    pub fn new(options: ReadOptions) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// One shared copy of a name that many jobs repeat.
+    pub fn name(&mut self, name: &str) -> Arc<str> {
+        self.names.get(name).cloned().unwrap_or_else(|| {
+            let shared: Arc<str> = name.into();
+            self.names.insert(shared.clone());
+            shared
+        })
+    }
+
+    /// The queue that a trace states, or Hadoop's default.
+    pub fn queue(&mut self, stated: Option<&str>) -> Arc<str> {
+        self.name_or_default(stated, "no queue is stated, so `default` is used")
+    }
+
+    /// The user that a trace states, or SLS's default.
+    pub fn user(&mut self, stated: Option<&str>) -> Arc<str> {
+        self.name_or_default(stated, "no user is stated, so `default` is used")
+    }
+
+    fn name_or_default(&mut self, stated: Option<&str>, assumption: &str) -> Arc<str> {
+        let stated = stated.map(str::trim).filter(|name| !name.is_empty());
+        self.assume_for(usize::from(stated.is_none()), "job", assumption);
+        self.name(stated.unwrap_or("default"))
+    }
+
+    /// Records an assumption about the whole workload.
+    pub fn assume(&mut self, text: &str) {
+        self.assume_for(1, "", text);
+    }
+
+    /// Records an assumption about `count` more of some `unit`, such as "job".
+    pub fn assume_for(&mut self, count: usize, unit: &'static str, text: &str) {
+        if count > 0 {
+            match self.assumptions.iter_mut().find(|known| known.text == text) {
+                Some(known) => known.count += count,
+                None => self.assumptions.push(Assumption { text: text.into(), count, unit }),
+            }
+        }
+    }
+
+    /// Records an assumption, naming the first `example` to which it applied.
+    pub fn assume_of(&mut self, example: &str, text: &str) {
+        if !self.assumptions.iter().any(|known| known.text.starts_with(text)) {
+            self.assume(&format!("{text}, such as `{example}`"));
+        }
+    }
+
+    pub fn count_file(&mut self, format: Format) {
+        match self.formats.iter_mut().find(|(known, _)| *known == format) {
+            Some((_, files)) => *files += 1,
+            None => self.formats.push((format, 1)),
+        }
+    }
+
+    pub fn job_count(&self) -> usize {
+        self.jobs.len()
+    }
+
+    /// Adds `count` equal tasks to a stage, unless the workload would grow past its limits.
+    #[inline]
+    pub fn push_tasks(
+        &mut self,
+        tasks: &mut Tasks,
+        count: usize,
+        duration_ms: Millis,
+        hosts: &[HostRef],
+    ) -> Result<(), InputError> {
+        limits::time_ms("a task's duration in ms", duration_ms)?;
+        limits::at_most(tasks.len().saturating_add(count), MAX_TASKS_PER_JOB, "tasks in one job")?;
+        self.make_room(count, count.saturating_mul(hosts.len()))?;
+        (0..count).for_each(|_| tasks.push(duration_ms, hosts));
+        Ok(())
+    }
+
+    /// Counts tasks and their hosts against the limits, before any memory is spent on them.
+    #[inline]
+    pub fn make_room(&mut self, tasks: usize, replicas: usize) -> Result<(), InputError> {
+        self.tasks = self.tasks.saturating_add(tasks);
+        self.replicas = self.replicas.saturating_add(replicas);
+        limits::at_most(self.tasks, MAX_TASKS, "tasks in a trace")?;
+        limits::at_most(self.replicas, MAX_REPLICAS, "preferred hosts in a trace")
+    }
+
+    /// Adds a job whose `submit_ms` counts from the start of the workload.
+    pub fn add(&mut self, job: Job) -> Result<(), InputError> {
+        self.insert(job, false)
+    }
+
+    /// Adds a job whose `submit_ms` is Unix time. The earliest such job is submitted at time 0.
+    pub fn add_dated(&mut self, job: Job) -> Result<(), InputError> {
+        self.insert(job, true)
+    }
+
+    /// Adds a job that a person wrote down at `origin`. Others may wait for it, so its id must be its own.
+    pub fn add_stated(&mut self, job: Job, dated: bool, origin: &Origin) -> Result<(), InputError> {
+        if self.ids.contains_key(&job.id) {
+            return Err(InputError::new(format!("another job already has the id `{}`", job.id)));
+        }
+        if !job.after.is_empty() {
+            self.dependents.push((job.id.clone(), origin.clone()));
+        }
+        self.insert(job, dated)
+    }
+
+    fn insert(&mut self, mut job: Job, dated: bool) -> Result<(), InputError> {
+        self.stages += job.stages.len();
+        limits::at_most(self.jobs.len() + 1, MAX_JOBS, "jobs in a trace")?;
+        limits::at_most(self.stages, MAX_STAGES, "stages in a trace")?;
+        limits::at_most(job.task_count(), MAX_TASKS_PER_JOB, "tasks in one job")?;
+        limits::within("the submission time in ms", job.submit_ms, 0, if dated { 1 << 42 } else { 1 << 41 })?;
+        while let Some(claims) = self.ids.get_mut(&job.id) {
+            *claims += 1;
+            job.id = format!("{}#{claims}", job.id);
+            self.assume_for(1, "job", "an id that is already taken gets `#2`, `#3` and so on");
+        }
+        self.ids.insert(job.id.clone(), 1);
+        self.jobs.push(job);
+        self.dated.push(dated);
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Workload, InputError> {
+        dependencies::check(&self.jobs, &self.dependents)?;
+        let dated = self.jobs.iter_mut().zip(&self.dated).filter(|(_, dated)| **dated);
+        let dated: Vec<&mut Job> = dated.map(|(job, _)| job).collect();
+        let epoch_ms = dated.iter().map(|job| job.submit_ms).min();
+        dated.into_iter().for_each(|job| job.submit_ms -= epoch_ms.unwrap_or(0));
+        let (hosts, nodes) = self.hosts.finish();
+        let assumptions = self.assumptions.iter().map(Assumption::sentence).collect();
+        let about = About { formats: self.formats, assumptions, nodes, epoch_ms };
+        Ok(Workload::new(hosts, self.jobs, self.generators, about))
+    }
+}
+
+impl Assumption {
+    fn sentence(&self) -> String {
+        match (self.unit, self.count) {
+            ("", _) => self.text.clone(),
+            (unit, 1) => format!("{} (1 {unit})", self.text),
+            (unit, count) => format!("{} ({} {unit}s)", self.text, format_count(count as i64)),
+        }
+    }
+}

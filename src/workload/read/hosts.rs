@@ -1,0 +1,87 @@
+//! One host for each name, however a trace spells it.
+
+use rustc_hash::FxHashMap;
+
+use crate::model::InputError;
+use crate::workload::limits::{self, MAX_HOSTS};
+use crate::workload::{DEFAULT_RACK, Host, HostRef, Node};
+
+/// The hosts that the files name, and the nodes that they describe.
+#[derive(Default)]
+pub struct Hosts {
+    hosts: Vec<Host>,
+    /// What is known of each host as a node, where a file describes it.
+    nodes: Vec<Option<Node>>,
+    by_spelling: FxHashMap<Box<str>, HostRef>,
+    by_name: FxHashMap<String, HostRef>,
+    /// Whether a file lists the whole cluster, so that the hosts of tasks add no node.
+    pub cluster_is_listed: bool,
+}
+
+impl Hosts {
+    /// The host spelt `name`, `name:port` or `/rack/name`, in any letter case, its dots escaped or not.
+    #[inline]
+    pub fn named(&mut self, spelling: &str) -> Result<HostRef, InputError> {
+        if let Some(&known) = self.by_spelling.get(spelling) {
+            return Ok(known);
+        }
+        limits::at_most(self.by_spelling.len() + 1, 4 * MAX_HOSTS, "spellings of host names")?;
+        let (rack, name) = spelling.rsplit_once('/').unwrap_or(("", spelling));
+        let host = self.in_rack(rack, name)?;
+        self.by_spelling.insert(spelling.into(), host);
+        Ok(host)
+    }
+
+    /// The first real rack stated for a host is kept.
+    pub fn in_rack(&mut self, rack: &str, name: &str) -> Result<HostRef, InputError> {
+        let name = name.trim().replace('\\', "");
+        let port = name.split_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
+        let name = port.map_or(&*name, |(name, _)| name).trim_end_matches('.');
+        if name.is_empty() {
+            return Err(InputError::new("a host has no name"));
+        }
+        let next = HostRef(self.hosts.len() as u32);
+        let found = *self.by_name.entry(name.to_ascii_lowercase()).or_insert(next);
+        if found == next {
+            limits::at_most(self.hosts.len() + 1, MAX_HOSTS, "hosts")?;
+            self.hosts.push(Host { name: name.into(), rack: None });
+            self.nodes.push(None);
+        }
+        let (host, rack) = (&mut self.hosts[found.0 as usize], rack.trim().trim_matches('/'));
+        if !rack.is_empty() && host.rack.as_deref().is_none_or(|known| known == DEFAULT_RACK) {
+            host.rack = Some(format!("/{}", rack.replace('\\', "")));
+        }
+        Ok(found)
+    }
+
+    /// Records a node. Its rack, if it has one, overrules what tasks say.
+    pub fn describe(&mut self, node: Node) -> Result<(), InputError> {
+        let position = self.named(&node.name)?.0 as usize;
+        if !node.rack.is_empty() {
+            self.hosts[position].rack = None;
+            self.in_rack(&node.rack, node.name.rsplit('/').next().unwrap_or_default())?;
+        }
+        self.nodes[position] = Some(node);
+        Ok(())
+    }
+
+    /// Records `count` nodes as SLS names them: node `i` is `/rack<i mod racks>/node<i>`.
+    pub fn describe_numbered(&mut self, count: i64, racks: i64) -> Result<(), InputError> {
+        limits::within("the number of nodes", count, 0, MAX_HOSTS as i64)?;
+        let racks = racks.min(count).max(1);
+        (0..count).try_for_each(|i| {
+            self.describe(Node { name: format!("node{i}"), rack: format!("rack{}", i % racks), ..Node::default() })
+        })
+    }
+
+    pub fn finish(self) -> (Vec<Host>, Vec<Node>) {
+        let known = self.hosts.iter().zip(self.nodes).filter(|(_, node)| node.is_some() || !self.cluster_is_listed);
+        let nodes = known.map(|(host, node)| Node {
+            name: host.name.clone(),
+            rack: host.rack.as_deref().unwrap_or(DEFAULT_RACK).into(),
+            ..node.unwrap_or_default()
+        });
+        let nodes = nodes.collect();
+        (self.hosts, nodes)
+    }
+}

@@ -1,0 +1,180 @@
+//! From paths to bytes: folders, globs, decompression and byte-order marks.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
+
+use crate::model::{InputError, Origin};
+use crate::workload::limits::{
+    self, FREE_EXPANSION_BYTES, MAX_DOCUMENT_BYTES, MAX_EXPANSION, MAX_FILE_BYTES, MAX_FILES,
+};
+
+/// How much of a file decides its format.
+const HEAD_BYTES: u64 = 256 << 10;
+
+/// A file to read.
+pub struct Found {
+    pub path: PathBuf,
+    /// Whether the user named this very file, rather than its folder or a pattern.
+    pub named: bool,
+}
+
+/// Lists the files that `paths` stand for, each once, in a fixed order.
+pub fn find(paths: &[PathBuf]) -> Result<Vec<Found>, InputError> {
+    let mut finder = Finder::default();
+    for path in paths {
+        let text = path.to_string_lossy();
+        if path.exists() || !text.contains(['*', '?', '[']) {
+            finder.visit(path, true)?;
+            continue;
+        }
+        let error = |cause: String| InputError::new(cause).at(Origin::file(path));
+        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let mut matches = glob::glob_with(&text, options).map_err(|fault| error(fault.to_string()))?.peekable();
+        if matches.peek().is_none() {
+            return Err(error("no file matches this pattern".into()));
+        }
+        for found in matches {
+            finder.visit(&found.map_err(|fault| error(fault.to_string()))?, false)?;
+        }
+    }
+    Ok(finder.files)
+}
+
+#[derive(Default)]
+struct Finder {
+    files: Vec<Found>,
+    /// Real paths, so that neither a link nor an overlap of patterns reads anything twice.
+    seen: rustc_hash::FxHashSet<PathBuf>,
+}
+
+impl Finder {
+    fn visit(&mut self, path: &Path, named: bool) -> Result<(), InputError> {
+        let error = |error: io::Error| InputError::io(path, &error);
+        let kind = fs::metadata(path).map_err(error)?;
+        if !self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.into())) {
+            return Ok(());
+        }
+        limits::at_most(self.seen.len(), MAX_FILES, "files")?;
+        if kind.is_dir() {
+            let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(error)?;
+            let shown = entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+            let mut children: Vec<_> = shown.map(fs::DirEntry::path).collect();
+            children.sort();
+            children.iter().try_for_each(|child| self.visit(child, false))?;
+        } else if named || kind.is_file() {
+            self.files.push(Found { path: path.into(), named });
+        }
+        Ok(())
+    }
+}
+
+/// The bytes of one file, decompressed and in UTF-8.
+pub struct Input {
+    pub origin: Origin,
+    bytes: Peeked,
+}
+
+type Peeked = io::Chain<Cursor<Vec<u8>>, Box<dyn Read>>;
+
+impl Input {
+    pub fn open(path: &Path) -> Result<Self, InputError> {
+        let bytes = File::open(path).and_then(decoded).map_err(|error| unreadable(&error).at(Origin::file(path)))?;
+        Ok(Self { origin: Origin::file(path), bytes })
+    }
+
+    /// The start of the file, however much has been read.
+    pub fn head(&self) -> &[u8] {
+        self.bytes.get_ref().0.get_ref()
+    }
+
+    /// The whole of a small text file.
+    pub fn into_text(self) -> Result<String, InputError> {
+        let (origin, mut text) = (self.origin.clone(), String::new());
+        let read = self.take(MAX_DOCUMENT_BYTES + 1).read_to_string(&mut text).map_err(|error| unreadable(&error));
+        read.and_then(|bytes| limits::at_most(bytes, MAX_DOCUMENT_BYTES as usize, "bytes in a file of this kind"))
+            .map_err(|error| error.at(origin))?;
+        Ok(text)
+    }
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.bytes.read(buffer)
+    }
+}
+
+/// Words a failure to read.
+pub fn unreadable(error: &io::Error) -> InputError {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => cut_short(),
+        _ => InputError::new(error.to_string()),
+    }
+}
+
+pub fn cut_short() -> InputError {
+    InputError::new("the file ends too early: it has been cut short").help("copy or export it again")
+}
+
+fn decoded(file: File) -> io::Result<Peeked> {
+    let size = file.metadata().ok().filter(fs::Metadata::is_file).map(|known| known.len());
+    let most = size.map_or(MAX_FILE_BYTES, |size| size.saturating_mul(MAX_EXPANSION));
+    let raw = peek(Box::new(file), 4)?;
+    let plain: Box<dyn Read> = match raw.get_ref().0.get_ref()[..] {
+        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(raw)),
+        [0x28, 0xb5, 0x2f, 0xfd] => Box::new(Zstd { frame: None, rest: Some(BufReader::new(raw)) }),
+        _ => Box::new(raw),
+    };
+    let bounded = Bounded { plain, left: most.clamp(FREE_EXPANSION_BYTES, MAX_FILE_BYTES) };
+    peek(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bounded)), HEAD_BYTES)
+}
+
+fn peek(mut source: Box<dyn Read>, bytes: u64) -> io::Result<Peeked> {
+    let mut head = Vec::new();
+    source.by_ref().take(bytes).read_to_end(&mut head)?;
+    Ok(Cursor::new(head).chain(source))
+}
+
+struct Bounded {
+    plain: Box<dyn Read>,
+    left: u64,
+}
+
+impl Read for Bounded {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.plain.read(buffer)?;
+        self.left = self.left.checked_sub(count as u64).ok_or_else(|| {
+            let gib = MAX_FILE_BYTES >> 30;
+            io::Error::other(format!("the file grows past the limit of {gib} GiB or {MAX_EXPANSION} times its size"))
+        })?;
+        Ok(count)
+    }
+}
+
+/// All the frames of a zstd file: Spark starts a new one at each flush, and the library reads only one.
+struct Zstd {
+    frame: Option<StreamingDecoder<BufReader<Peeked>, FrameDecoder>>,
+    rest: Option<BufReader<Peeked>>,
+}
+
+impl Read for Zstd {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let damaged = |error: &dyn std::error::Error| io::Error::other(format!("cut or damaged zstd data ({error})"));
+        loop {
+            if let Some(frame) = &mut self.frame {
+                match frame.read(buffer).map_err(|error| damaged(&error))? {
+                    0 if !buffer.is_empty() => self.rest = self.frame.take().map(StreamingDecoder::into_inner),
+                    count => return Ok(count),
+                }
+            }
+            let Some(mut rest) = self.rest.take() else { return Ok(0) };
+            if rest.fill_buf()?.is_empty() {
+                return Ok(0);
+            }
+            self.frame = Some(StreamingDecoder::new(rest).map_err(|error| damaged(&error))?);
+        }
+    }
+}

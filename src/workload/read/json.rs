@@ -1,0 +1,293 @@
+//! JSON files of any size, one value at a time.
+//!
+//! serde_json is several times faster on a slice than on a reader, and only there can it borrow strings. So the file
+//! passes through a window that always holds the current value whole.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::Read;
+
+use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny};
+
+use super::input::{Input, cut_short, unreadable};
+use crate::model::{InputError, Origin};
+use crate::workload::limits::{self, MAX_RECORD_BYTES};
+
+const WINDOW_BYTES: usize = 1 << 20;
+
+/// A position in a JSON file.
+pub struct Json {
+    input: Input,
+    window: String,
+    /// Read, but held back because it may end within a number or a character.
+    held_back: Vec<u8>,
+    position: usize,
+    /// The line on which `counted` lies.
+    line: usize,
+    counted: usize,
+    largest_value: usize,
+    at_end: bool,
+}
+
+/// The text from the start of one value onwards.
+pub struct Value<'a> {
+    text: &'a str,
+    length: usize,
+}
+
+/// Why a value was not taken.
+pub enum Fault {
+    Json(serde_json::Error),
+    Input(InputError),
+}
+
+impl From<InputError> for Fault {
+    fn from(error: InputError) -> Self {
+        Self::Input(error)
+    }
+}
+
+impl<'a> Value<'a> {
+    /// Call this before changing anything: if the value is not all there yet, the caller is run again.
+    pub fn parse<T: Deserialize<'a>>(&mut self) -> Result<T, Fault> {
+        let mut values = serde_json::Deserializer::from_str(self.text).into_iter();
+        let value = values.next().ok_or_else(cut_short)?.map_err(Fault::Json)?;
+        self.length = values.byte_offset();
+        Ok(value)
+    }
+}
+
+impl Json {
+    pub fn new(input: Input) -> Self {
+        let (window, held_back) = Default::default();
+        Self { input, window, held_back, position: 0, line: 1, counted: 0, largest_value: 0, at_end: false }
+    }
+
+    /// The current line.
+    pub fn origin(&mut self) -> Origin {
+        self.line += memchr::memchr_iter(b'\n', &self.window.as_bytes()[self.counted..self.position]).count();
+        self.counted = self.position;
+        self.input.origin.at_line(self.line)
+    }
+
+    /// The next character that is not white space.
+    pub fn peek(&mut self) -> Result<Option<u8>, InputError> {
+        loop {
+            self.position = self.window.len() - self.window[self.position..].trim_ascii_start().len();
+            match self.window.as_bytes().get(self.position) {
+                None if !self.at_end => self.refill()?,
+                next => return Ok(next.copied()),
+            }
+        }
+    }
+
+    /// Hands the next value to `take`. An error of its own is placed on the value's first line.
+    pub fn value<T>(&mut self, mut take: impl FnMut(&mut Value) -> Result<T, Fault>) -> Result<T, InputError> {
+        // Topping up early spares parsing most of a value only to find that it is cut.
+        if self.window.len() - self.position < self.largest_value.min(MAX_RECORD_BYTES / 8) && !self.at_end {
+            self.refill()?;
+        }
+        self.peek()?;
+        loop {
+            let mut value = Value { text: &self.window[self.position..], length: 0 };
+            match take(&mut value) {
+                Ok(taken) => {
+                    self.position += value.length;
+                    self.largest_value = self.largest_value.max(value.length);
+                    return Ok(taken);
+                }
+                Err(Fault::Json(error)) if error.is_eof() && !self.at_end => self.refill()?,
+                Err(Fault::Json(error)) => return Err(self.placed(&error)),
+                Err(Fault::Input(error)) => return Err(error.at(self.origin())),
+            }
+        }
+    }
+
+    pub fn owned<T: DeserializeOwned>(&mut self) -> Result<T, InputError> {
+        self.value(|value| value.parse())
+    }
+
+    pub fn skip(&mut self) -> Result<(), InputError> {
+        self.owned().map(|IgnoredAny| ())
+    }
+
+    /// Calls `member` with each key of an object, to read that key's value. `null` counts as empty.
+    pub fn object(
+        &mut self,
+        mut member: impl FnMut(&mut Self, &str) -> Result<(), InputError>,
+    ) -> Result<(), InputError> {
+        self.enclosed(b'{', b'}', |json| {
+            let key: String = json.owned()?;
+            json.expect(b':')?;
+            member(json, &key)
+        })
+    }
+
+    /// Calls `element` to read each element of an array. `null` counts as empty.
+    pub fn array(&mut self, element: impl FnMut(&mut Self) -> Result<(), InputError>) -> Result<(), InputError> {
+        self.enclosed(b'[', b']', element)
+    }
+
+    /// Calls `record` to read each value in the rest of the file, whether they follow one another or form an array.
+    pub fn records(&mut self, mut record: impl FnMut(&mut Self) -> Result<(), InputError>) -> Result<(), InputError> {
+        while let Some(next) = self.peek()? {
+            if next == b'[' { self.array(&mut record) } else { record(self) }?;
+        }
+        Ok(())
+    }
+
+    fn enclosed(
+        &mut self,
+        open: u8,
+        close: u8,
+        mut part: impl FnMut(&mut Self) -> Result<(), InputError>,
+    ) -> Result<(), InputError> {
+        if self.peek()? == Some(b'n') {
+            return self.owned();
+        }
+        self.expect(open)?;
+        let mut more = self.peek()? != Some(close);
+        while more {
+            part(self)?;
+            more = self.peek()? == Some(b',');
+            self.position += usize::from(more);
+        }
+        self.expect(close)
+    }
+
+    fn expect(&mut self, wanted: u8) -> Result<(), InputError> {
+        let error = match self.peek()? {
+            Some(next) if next == wanted => {
+                self.position += 1;
+                return Ok(());
+            }
+            Some(_) if b"]}".contains(&wanted) => InputError::new(format!("expected `,` or `{}`", wanted as char)),
+            Some(_) => InputError::new(format!("expected `{}`", wanted as char)),
+            None => cut_short(),
+        };
+        Err(error.at(self.origin()))
+    }
+
+    fn placed(&mut self, error: &serde_json::Error) -> InputError {
+        let origin = self.origin().at_line(self.line + error.line().saturating_sub(1));
+        if error.is_eof() {
+            return cut_short().at(origin);
+        }
+        let message = error.to_string();
+        InputError::from_serde(message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause)).at(origin)
+    }
+
+    /// Drops what has been read from the window, and reads on.
+    fn refill(&mut self) -> Result<(), InputError> {
+        let origin = self.origin();
+        let mut bytes = std::mem::take(&mut self.window).into_bytes();
+        bytes.drain(..self.position);
+        (self.position, self.counted) = (0, 0);
+        bytes.append(&mut self.held_back);
+        let kept = bytes.len();
+        limits::at_most(kept, MAX_RECORD_BYTES, "bytes in one JSON value").map_err(|error| error.at(origin.clone()))?;
+        let wanted = (7 * kept.max(self.largest_value)).clamp(WINDOW_BYTES, WINDOW_BYTES + MAX_RECORD_BYTES - kept);
+        bytes.reserve(wanted);
+        let read = self.input.by_ref().take(wanted as u64).read_to_end(&mut bytes);
+        let line_of = |before: &[u8]| origin.at_line(self.line + memchr::memchr_iter(b'\n', before).count());
+        self.at_end = read.map_err(|error| unreadable(&error).at(line_of(&bytes)))? < wanted;
+        if !self.at_end {
+            self.held_back = bytes.split_off(memchr::memrchr3(b',', b'}', b'\n', &bytes).map_or(0, |last| last + 1));
+        }
+        self.window = String::from_utf8(bytes).map_err(|error| {
+            let place = line_of(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+            InputError::new("this line is not UTF-8 text").at(place).help("save the file as UTF-8")
+        })?;
+        Ok(())
+    }
+}
+
+/// A string, borrowed from the file unless it has escapes. A number counts as its digits.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Text<'a>(pub Cow<'a, str>);
+
+impl std::ops::Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TextVisitor)
+    }
+}
+
+/// Reads a key of an object as [`Text`], more cheaply than as a value.
+pub struct TextVisitor;
+
+impl<'de> DeserializeSeed<'de> for TextVisitor {
+    type Value = Text<'de>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Text<'de>, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl<'de> de::Visitor<'de> for TextVisitor {
+    type Value = Text<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Text<'de>, E> {
+        Ok(Text(text.into()))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Text<'de>, E> {
+        Ok(Text(text.to_owned().into()))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Text<'de>, E> {
+        Ok(Text(number.to_string().into()))
+    }
+}
+
+/// A whole number, bare or quoted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Int(pub i64);
+
+impl<'de> Deserialize<'de> for Int {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(IntVisitor)
+    }
+}
+
+struct IntVisitor;
+
+impl de::Visitor<'_> for IntVisitor {
+    type Value = Int;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a whole number")
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Int, E> {
+        Ok(Int(number))
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Int, E> {
+        number.try_into().map(Int).map_err(|_| E::invalid_value(de::Unexpected::Unsigned(number), &self))
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Int, E> {
+        let whole = number as i64;
+        if whole as f64 == number {
+            Ok(Int(whole))
+        } else {
+            Err(E::invalid_value(de::Unexpected::Float(number), &self))
+        }
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Int, E> {
+        text.trim().parse().map(Int).map_err(|_| E::invalid_value(de::Unexpected::Str(text), &self))
+    }
+}
