@@ -86,6 +86,18 @@ pub fn format_duration(ms: Millis) -> String {
     }
 }
 
+/// Writes memory to be read at a glance: `1,536 MB`, `12.5 GB`, `640 GB`, `48 TB`.
+pub fn format_memory(memory_mb: i64) -> String {
+    let (unit_mb, unit) = match memory_mb.unsigned_abs() {
+        ..10_240 => (1, "MB"),
+        10_240..0x20_0000 => (1 << 10, "GB"),
+        _ => (1 << 20, "TB"),
+    };
+    let amount = memory_mb as f64 / f64::from(unit_mb);
+    let number = if amount.abs() < 100.0 { format!("{amount:.1}") } else { format_count(amount.round() as i64) };
+    format!("{} {unit}", number.trim_end_matches(".0"))
+}
+
 /// Writes `1234567` as `1,234,567`.
 pub fn format_count(count: i64) -> String {
     let digits = count.unsigned_abs().to_string();

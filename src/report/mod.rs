@@ -1,1 +1,40 @@
-//! Measures, tables, charts and pages.
+//! What a run measured, and the files, pages and tables that show it.
+//!
+//! A [`RunReport`] is plain data. [`RunReport::write`] turns one into a folder of files, and a [`Comparison`] turns
+//! the [`Summary`] of each of several runs into a table and an index page.
+
+mod apps;
+mod cause;
+mod comparison;
+mod csv;
+mod files;
+mod findings;
+mod html;
+mod measures;
+mod summary;
+mod table;
+mod timeline;
+
+pub use apps::{AppRow, AppState, Locality, Wait};
+pub use cause::{Amount, Cause, Obstacle};
+pub use comparison::{Comparison, Curve, CurvePoint, Entry, Series, Unit};
+pub use findings::Finding;
+pub use measures::{AppCounts, Deadlines, Measures, Times};
+use serde::{Deserialize, Serialize};
+pub use summary::{LostWork, QueueSummary, Replay, SloResult, Summary, UserSummary, Utilisation};
+pub use table::{Cell, Table, Tone, printable};
+pub use timeline::{Load, QueueTimeline, Timeline};
+
+/// Everything that is kept of one run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RunReport {
+    pub summary: Summary,
+    /// In order of submission.
+    pub apps: Vec<AppRow>,
+    pub timeline: Timeline,
+}
+
+/// `part / whole` to four decimals, or 0 when there is no whole.
+fn ratio(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 { (part / whole * 1e4).round() / 1e4 } else { 0.0 }
+}
