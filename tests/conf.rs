@@ -135,7 +135,7 @@ fn every_shape_gives_the_same_setting_with_its_line() {
     let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let texts = [
         format!("\u{feff}{}", plain.replace('\n', "\r\n")),
-        format!("# queues\r\n{QUEUES} = a,b\r\n"),
+        format!("# queues\r\n{QUEUES} = a,b \r\n"),
         format!("{{\"property\": [\n{{\"name\": \"{QUEUES}\", \"value\": \"a,b\"}}]}}"),
         format!("{{\"properties\": [\n{{\"key\": \"{QUEUES}\", \"value\": \"a,b\", \"isFinal\": false}}]}}"),
         format!("{{\"items\": [{{\"type\": \"capacity-scheduler\", \"properties\": {{\n\"{QUEUES}\": \"a,b\"}}}}]}}"),

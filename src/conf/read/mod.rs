@@ -161,5 +161,7 @@ fn is_hadoop_key(name: &str) -> bool {
 
 /// Refuses a file that we recognise and do not read.
 fn other_shape(what: &str, file: &Origin) -> InputError {
-    InputError::new(format!("this is {what}, which yarnsim does not read")).at(file.clone()).help(WHAT_TO_EXPORT)
+    InputError::new(format!("yarnsim cannot take settings from this file: it is {what}"))
+        .at(file.clone())
+        .help(WHAT_TO_EXPORT)
 }

@@ -3,7 +3,7 @@
 use super::{Loader, WHAT_TO_EXPORT, is_hadoop_key, other_shape};
 use crate::model::{InputError, Origin};
 
-pub(super) const DATAPROC: &str = "a Dataproc cluster description, which lists only some of the settings";
+pub(super) const DATAPROC: &str = "a Dataproc cluster description";
 
 impl Loader {
     pub(super) fn key_value_text(&mut self, text: &str, file: &Origin) -> Result<(), InputError> {
@@ -33,7 +33,9 @@ fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
 
 fn setting(line: &str) -> Option<(&str, &str)> {
     let (key, value) = line.split_once('=')?;
-    // Spaces in a value matter to an ACL, so only the second one of `key = value` is dropped.
+    // Spaces in a value matter to an ACL, so of the leading ones only that of `key = value` is dropped.
     let value = if key.ends_with(' ') { value.strip_prefix(' ').unwrap_or(value) } else { value };
+    // Ambari drops trailing spaces, unless they are all that there is.
+    let value = if value.trim().is_empty() { value } else { value.trim_end() };
     Some((key.trim(), value)).filter(|(key, _)| !key.is_empty() && !key.contains(char::is_whitespace))
 }
