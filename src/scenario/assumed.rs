@@ -1,0 +1,106 @@
+//! Settings that are supplied when a scenario leaves them out and what Hadoop ships could not run its workload.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::conf::{Conf, SchedulerKind, Site};
+use crate::model::InputError;
+use crate::model::units::format_count;
+use crate::workload::Workload;
+
+const CAPACITY: &str = "yarn.scheduler.capacity";
+/// Whoever sets one of these has decided which queues exist.
+const PLACEMENT_KEYS: [&str; 3] = ["queue-mappings", "mapping-rule-json", "root.auto-queue-creation-v2.enabled"];
+/// How many queues a note names.
+const QUEUES_NAMED: usize = 5;
+
+/// Gives the Capacity Scheduler the workload's queues, if the user gave no queues and either described no cluster
+/// (`is_bare`) or would see every job rejected. A key that `is_set` is left alone. Returns what to tell the user.
+pub(super) fn declare_queues(
+    conf: &mut Conf,
+    workload: &Workload,
+    is_bare: bool,
+    is_set: impl Fn(&str) -> bool,
+) -> Result<Option<String>, InputError> {
+    let places_jobs = PLACEMENT_KEYS.iter().any(|key| conf.table().contains(&format!("{CAPACITY}.{key}")));
+    if places_jobs || conf.declares_queues(SchedulerKind::Capacity) || conf.scheduler()? != SchedulerKind::Capacity {
+        return Ok(None);
+    }
+    let paths = leaf_paths(workload.queues().iter().map(|name| &**name));
+    let unknown: Vec<&str> = paths.iter().map(String::as_str).filter(|path| *path != "root.default").collect();
+    if unknown.is_empty() {
+        return Ok(None);
+    }
+    let more = unknown.len().saturating_sub(QUEUES_NAMED);
+    let names =
+        unknown[..unknown.len() - more].join(", ") + &if more > 0 { format!(" and {more} more") } else { "".into() };
+    if !is_bare && unknown.len() < paths.len() {
+        return Ok(Some(format!(
+            "Hadoop ships only the queue root.default, so the jobs of {names} are rejected. Declare the queues in \
+             `conf` or [set], or send the jobs elsewhere with [move_jobs]."
+        )));
+    }
+    declare_tree(conf, &paths, is_set)?;
+    Ok(Some(format!(
+        "No Capacity queues are configured, so the workload's are assumed ({names}), with equal guarantees and no \
+         limit on a queue or a user. Name your capacity-scheduler.xml in `conf` to use the real ones."
+    )))
+}
+
+/// The full path of each queue. A short name stands for the path that ends in it, if there is one.
+fn leaf_paths<'a>(names: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
+    let (full, short): (Vec<&str>, Vec<&str>) = names.partition(|name| name.starts_with("root."));
+    let last_parts: BTreeSet<&str> = full.iter().filter_map(|path| path.rsplit('.').next()).collect();
+    let short = short.into_iter().filter(|name| !last_parts.contains(name)).map(|name| format!("root.{name}"));
+    let is_declarable = |path: &String| {
+        path.split('.').skip(1).all(|part| !part.is_empty() && part != "root" && !part.contains([',', '$', '\n']))
+    };
+    full.iter().map(|path| path.to_string()).chain(short).filter(is_declarable).collect()
+}
+
+fn declare_tree(conf: &mut Conf, leaves: &BTreeSet<String>, is_set: impl Fn(&str) -> bool) -> Result<(), InputError> {
+    let mut children: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+    for leaf in leaves {
+        for (dot, _) in leaf.match_indices('.') {
+            children.entry(&leaf[..dot]).or_default().extend(leaf[dot + 1..].split('.').next());
+        }
+    }
+    let mut assume = |path: &str, name: &str, value: &str| {
+        let key = format!("{CAPACITY}.{path}.{name}");
+        if is_set(&key) || conf.table().origin(&key).is_some() { Ok(()) } else { conf.set(&key, value, None) }
+    };
+    for (parent, names) in &children {
+        assume(parent, "queues", &Vec::from_iter(names.iter().copied()).join(","))?;
+        names.iter().try_for_each(|name| assume(&format!("{parent}.{name}"), "capacity", "1w"))?;
+    }
+    leaves.iter().try_for_each(|leaf| assume(leaf, "user-limit-factor", "-1"))
+}
+
+/// Raises the maximum allocation and the default node size, where they are unset, until the workload's largest
+/// container fits beside an ApplicationMaster. Returns what to tell the user.
+pub(super) fn make_room(conf: &mut Conf, workload: &Workload) -> Result<Option<String>, InputError> {
+    let (site, largest) = (Site::read(conf)?, workload.largest_container());
+    let round_up = |amount: i64, step: i64| (amount + step.max(1) - 1) / step.max(1) * step.max(1);
+    let memory_mb = round_up(largest.memory_mb, site.minimum_allocation.memory_mb());
+    let bounds = [
+        ("yarn.scheduler.maximum-allocation-mb", site.maximum_allocation.memory_mb(), memory_mb, 1),
+        ("yarn.scheduler.maximum-allocation-vcores", site.maximum_allocation.vcores(), largest.vcores, 1),
+        ("yarn.nodemanager.resource.memory-mb", site.node_size.memory_mb(), memory_mb, 2),
+        ("yarn.nodemanager.resource.cpu-vcores", site.node_size.vcores(), largest.vcores, 2),
+    ];
+    let mut raised = Vec::new();
+    for (key, default, needed, containers) in bounds {
+        if default < needed && !conf.table().contains(key) {
+            conf.set(key, &(needed * containers).to_string(), None)?;
+            raised.push(format!("{key} = {}", needed * containers));
+        }
+    }
+    Ok((!raised.is_empty()).then(|| {
+        format!(
+            "The workload has containers of up to {} MB and {} vcores, more than Hadoop's defaults allow, so these \
+             are assumed: {}.",
+            format_count(largest.memory_mb),
+            largest.vcores,
+            raised.join(", ")
+        )
+    }))
+}

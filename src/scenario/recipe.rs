@@ -1,0 +1,215 @@
+//! A scenario that can still be varied: what its file says, before names are resolved and defaults filled in.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::nodes::NodePlan;
+use super::{Change, Factor, LabelSpec, NodeSpec, Override, Scenario, Shape, Slo, Timing, assumed, is_within};
+use crate::conf::capacity::{AutoCreation, CapacityConf};
+use crate::conf::fair::FairSettings;
+use crate::conf::{Conf, SCHEDULER_CLASS, SchedulerKind, Setting, Site};
+use crate::model::{InputError, Millis, Origin, nearest};
+use crate::workload::{Reshape, Workload};
+
+const NODE_MEMORY: &str = "yarn.nodemanager.resource.memory-mb";
+const LABELS_ENABLED: &str = "yarn.node-labels.enabled";
+
+/// All that a scenario file says about one run. Vary it with [`Recipe::with`], then [`Recipe::build`] it.
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    pub name: String,
+    pub seed: u64,
+    pub load: Factor,
+    pub(super) slos: Vec<(Slo, Origin)>,
+    /// The scenario file.
+    pub(super) origin: Origin,
+    pub(super) workload: Workload,
+    pub(super) period: Period,
+    pub(super) queue_moves: Vec<(String, Arc<str>)>,
+    pub(super) container_factors: Vec<(String, f64)>,
+    /// The configuration files, without `settings`.
+    pub(super) conf: Conf,
+    pub(super) scheduler: Option<SchedulerKind>,
+    pub(super) settings: Vec<Override>,
+    pub(super) nodes: NodePlan,
+    /// Whether each declared label is exclusive.
+    pub(super) labels: BTreeMap<String, bool>,
+    pub(super) timing: Timing,
+    /// What the readers of the workload and the cluster file assumed.
+    pub(super) assumptions: Vec<String>,
+    /// The file names no configuration and no nodes, so the cluster is made to fit the workload.
+    pub(super) is_bare: bool,
+}
+
+/// A part of a workload, counted from its start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Period {
+    pub from_ms: Millis,
+    pub to_ms: Option<Millis>,
+    /// The first part of the period, which the measures leave out.
+    pub warmup_ms: Millis,
+}
+
+impl Recipe {
+    /// The same, but for `changes`.
+    pub fn with<'a>(&self, changes: impl IntoIterator<Item = &'a Change>) -> Self {
+        let mut recipe = self.clone();
+        for change in changes {
+            match change {
+                Change::Nodes(count) => recipe.nodes.total = Some(*count),
+                Change::Scheduler(kind) => recipe.scheduler = Some(*kind),
+                Change::Load(factor) => recipe.load = *factor,
+                Change::Seed(seed) => recipe.seed = *seed,
+                Change::Set(setting) => {
+                    recipe.settings.retain(|earlier| earlier.key != setting.key);
+                    recipe.settings.push(setting.clone());
+                }
+            }
+        }
+        recipe
+    }
+
+    /// The same, with machines of `shape` in place of the nodes that are not fixed.
+    pub fn with_shape(&self, shape: Option<&Shape>) -> Self {
+        Self { nodes: NodePlan { shape: shape.cloned(), ..self.nodes.clone() }, ..self.clone() }
+    }
+
+    /// The same, on another part of the workload.
+    pub fn with_period(&self, period: Period) -> Self {
+        Self { period, ..self.clone() }
+    }
+
+    pub fn has_slos(&self) -> bool {
+        !self.slos.is_empty()
+    }
+
+    pub fn node_count(&self) -> u32 {
+        self.nodes.count()
+    }
+
+    /// The nodes that [`Change::Nodes`] can neither remove nor reshape.
+    pub fn fixed_node_count(&self) -> u32 {
+        self.nodes.fixed_count()
+    }
+
+    /// Resolves names, fills in defaults, and refuses what Hadoop would refuse.
+    pub fn build(&self) -> Result<Scenario, InputError> {
+        self.try_build().map_err(|error| error.at(self.origin.clone()))
+    }
+
+    fn try_build(&self) -> Result<Scenario, InputError> {
+        let mut assumptions = self.assumptions.clone();
+        let workload = self.workload.reshaped(&self.reshape());
+        let mut conf = self.conf_with_settings()?;
+        let is_set = |key: &str| self.settings.iter().any(|setting| setting.key == key);
+        assumptions.extend(assumed::declare_queues(&mut conf, &workload, self.is_bare, is_set)?);
+        if self.is_bare {
+            assumptions.extend(assumed::make_room(&mut conf, &workload)?);
+        }
+        for Override { key, value, origin } in &self.settings {
+            conf.check_setting(key, value).map_err(|error| error.at(origin.clone()))?;
+        }
+        let site = Site::read(&conf)?;
+        let default_size = site.resource_types.describe(&site.node_size);
+        let nodes = self.nodes.build(&site, &default_size)?;
+        assumptions.extend(self.nodes.describe_defaults(&default_size));
+        let labels = self.labels_of(&nodes);
+        if !labels.is_empty() && !site.labels_enabled {
+            assumptions.push(enable_labels(&mut conf)?);
+        }
+        self.check_names(&conf, &workload)?;
+        assumptions.extend(self.idle_settings(site.scheduler));
+        Ok(Scenario {
+            labels,
+            timing: self.timing.clone(),
+            seed: self.seed,
+            warmup_ms: self.period.warmup_ms,
+            slos: self.slos.iter().map(|(slo, _)| slo.clone()).collect(),
+            assumptions,
+            ..Scenario::new(&self.name, workload, conf, nodes)
+        })
+    }
+
+    fn reshape(&self) -> Reshape {
+        Reshape {
+            from_ms: self.period.from_ms,
+            to_ms: self.period.to_ms,
+            load: self.load.get(),
+            queue_map: self.queue_moves.clone(),
+            size_factors: self.container_factors.clone(),
+        }
+    }
+
+    fn conf_with_settings(&self) -> Result<Conf, InputError> {
+        let mut conf = self.conf.clone();
+        for setting in &self.settings {
+            conf.set(&setting.key, &setting.value, setting.origin.clone())?;
+        }
+        if let Some(kind) = self.scheduler {
+            let is_also_set = self.settings.iter().any(|setting| setting.key == SCHEDULER_CLASS);
+            if is_also_set && conf.scheduler()? != kind {
+                let error = conf.table().error(SCHEDULER_CLASS, format!("this contradicts `scheduler = \"{kind}\"`"));
+                return Err(error.help("keep only one of the two"));
+            }
+            conf.set_scheduler(kind);
+        }
+        Ok(conf)
+    }
+
+    /// Reads the scheduler's settings, as Hadoop does when it starts, and refuses an SLO on a queue that cannot exist.
+    fn check_names(&self, conf: &Conf, workload: &Workload) -> Result<(), InputError> {
+        let mut queues = workload.queues();
+        let site = Site::read(conf)?;
+        let can_create_queues = match site.scheduler {
+            SchedulerKind::Fifo => false,
+            SchedulerKind::Fair => FairSettings::read(conf, &site.resource_types).map(|_| true)?,
+            SchedulerKind::Capacity => {
+                let root = CapacityConf::read(conf, &site)?.root;
+                queues.extend(root.descendants().iter().map(|queue| queue.path.clone()));
+                root.descendants().iter().any(|queue| !matches!(queue.auto_creation, AutoCreation::Off))
+            }
+        };
+        for (slo, origin) in self.slos.iter().filter(|_| !can_create_queues) {
+            let Some(wanted) = &slo.measure.queue else { continue };
+            if !queues.iter().any(|queue| is_within(queue, wanted)) {
+                let help =
+                    nearest(wanted, queues.iter().map(|queue| &**queue)).map(|it| format!("did you mean `{it}`?"));
+                let cause = format!("neither the configuration nor the workload has the SLO's queue `{wanted}`");
+                return Err(InputError { origin: Some(origin.clone()), cause, help });
+            }
+        }
+        Ok(())
+    }
+
+    fn labels_of(&self, nodes: &[NodeSpec]) -> Vec<LabelSpec> {
+        let mut labels = self.labels.clone();
+        for name in nodes.iter().filter_map(|node| node.label.as_ref()) {
+            if !labels.contains_key(name) {
+                labels.insert(name.clone(), true);
+            }
+        }
+        labels.into_iter().map(|(name, exclusive)| LabelSpec { name, exclusive }).collect()
+    }
+
+    /// A note for each reason why some of the scenario's own settings change nothing.
+    fn idle_settings(&self, scheduler: SchedulerKind) -> Vec<String> {
+        let keys = || self.settings.iter().map(|setting| setting.key.as_str());
+        let owners: BTreeSet<_> = keys().filter_map(|key| Setting::find(key)?.scheduler).collect();
+        let note =
+            |owner| format!("The settings for the {owner} scheduler do nothing under the {scheduler} scheduler.");
+        let mut notes: Vec<String> = owners.into_iter().filter(|owner| *owner != scheduler).map(note).collect();
+        if keys().any(|key| key == NODE_MEMORY) && self.nodes.states_all_memory() {
+            notes.push(format!("{NODE_MEMORY} does nothing, because every node states its own memory."));
+        }
+        notes
+    }
+}
+
+fn enable_labels(conf: &mut Conf) -> Result<String, InputError> {
+    if conf.table().contains(LABELS_ENABLED) {
+        let error = conf.table().error(LABELS_ENABLED, "labels are off, but the scenario's nodes have labels");
+        return Err(error.help("set it to true, or remove the labels"));
+    }
+    conf.set(LABELS_ENABLED, "true", None)?;
+    Ok(format!("Nodes have labels, so {LABELS_ENABLED} is taken to be true."))
+}
