@@ -1,5 +1,7 @@
 //! Flags in, text out. One module for each command.
 
+mod output;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -21,7 +23,7 @@ enum Command {}
 /// Runs the command named on the command line.
 pub fn main() -> ExitCode {
     dispatch(Cli::parse().command).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
+        output::tell("error", error);
         ExitCode::from(2)
     })
 }

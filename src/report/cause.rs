@@ -109,6 +109,6 @@ impl fmt::Display for Amount {
 }
 
 /// `1 node` or `1,200 nodes`.
-pub(super) fn counted(count: i64, noun: &str) -> String {
+pub(crate) fn counted(count: i64, noun: &str) -> String {
     format!("{} {noun}{}", format_count(count), if count == 1 { "" } else { "s" })
 }

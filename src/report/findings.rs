@@ -69,8 +69,8 @@ impl SloResult {
     pub fn finding(&self) -> Finding {
         let actual = match self.actual_ms {
             Some(ms) => format!("was {}", format_duration(ms)),
-            None if self.met => "covers no application".into(),
-            None => "was endless".into(),
+            None if self.is_endless => "was endless".into(),
+            None => "covers no application".into(),
         };
         let (verdict, max) = (if self.met { "met" } else { "missed" }, format_duration(self.max_ms));
         Finding::new(

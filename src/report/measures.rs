@@ -44,6 +44,13 @@ pub struct AppCounts {
     pub unfinished: u64,
 }
 
+impl AppCounts {
+    /// Those that did not succeed.
+    pub fn undone(&self) -> u64 {
+        self.submitted - self.succeeded
+    }
+}
+
 /// Of the applications that have a deadline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Deadlines {

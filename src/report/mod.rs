@@ -11,18 +11,22 @@ mod files;
 mod findings;
 mod html;
 mod measures;
+mod slo;
 mod summary;
 mod table;
 mod timeline;
 
 pub use apps::{AppRow, AppState, Locality, Wait};
+pub(crate) use cause::counted;
 pub use cause::{Amount, Cause, Obstacle};
 pub use comparison::{Comparison, Curve, CurvePoint, Entry, Series, Unit};
 pub use findings::Finding;
 pub use measures::{AppCounts, Deadlines, Measures, Times};
 use serde::{Deserialize, Serialize};
+pub use slo::measure_ms;
 pub use summary::{LostWork, QueueSummary, Replay, SloResult, Summary, UserSummary, Utilisation};
 pub use table::{Cell, Table, Tone, printable};
+pub(crate) use table::format_percent;
 pub use timeline::{Load, QueueTimeline, Timeline};
 
 /// Everything that is kept of one run.

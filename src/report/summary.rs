@@ -78,8 +78,9 @@ pub struct SloResult {
     /// Such as `wait_p95 in root.etl`.
     pub measure: String,
     pub max_ms: Millis,
-    /// `None` when it is endless (`met` is false) or covers no application.
+    /// `None` when it is endless or covers no application. Either is a miss.
     pub actual_ms: Option<Millis>,
+    pub is_endless: bool,
     pub met: bool,
 }
 

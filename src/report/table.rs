@@ -80,7 +80,7 @@ impl Cell {
 }
 
 /// `0.4%` or `37%`.
-pub(super) fn format_percent(fraction: f64) -> String {
+pub(crate) fn format_percent(fraction: f64) -> String {
     let percent = fraction * 100.0;
     let is_near_an_end = (0.05..0.95).contains(&percent.abs()) || (99.5..99.95).contains(&percent);
     format!("{percent:.*}%", is_near_an_end.into())
@@ -97,7 +97,7 @@ pub struct Table {
 }
 
 /// A heading, and the way from an item to its cell.
-pub(super) type Column<'a, T> = (&'a str, &'a dyn Fn(&T) -> Cell);
+pub(crate) type Column<'a, T> = (&'a str, &'a dyn Fn(&T) -> Cell);
 
 impl Table {
     /// A table without rows.
@@ -106,7 +106,7 @@ impl Table {
     }
 
     /// A row for each item. A column with nothing but dashes is left out.
-    pub(super) fn of<T>(title: &str, items: &[T], columns: &[Column<'_, T>]) -> Self {
+    pub(crate) fn of<T>(title: &str, items: &[T], columns: &[Column<'_, T>]) -> Self {
         let dash = Cell::duration(None);
         let columns: Vec<_> = columns.iter().filter(|(_, cell)| items.iter().any(|item| cell(item) != dash)).collect();
         Self {
