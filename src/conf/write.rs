@@ -4,9 +4,13 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
+use super::capacity::read_rule_file;
 use super::{CAPACITY_FILE, CAPACITY_PREFIX, Conf, Element, FAIR_FILE, SCHEDULER_CLASS, SchedulerKind, Setting};
 use super::{RESOURCE_TYPES_FILE, SITE_FILE, allocations};
 use crate::model::{InputError, write_atomically};
+
+const RULES: &str = "yarn.scheduler.capacity.mapping-rule-json";
+const RULE_FILE: &str = "yarn.scheduler.capacity.mapping-rule-json-file";
 
 const SITE_REMARK: &str =
     "<!-- Only the settings that affect scheduling: merge them into the cluster's own file. -->\n";
@@ -30,7 +34,13 @@ impl Conf {
             } else {
                 &mut site
             };
-            property(file, key, &self.table.get(key)?.unwrap_or_default());
+            let value = self.table.get(key)?.unwrap_or_default();
+            if key != RULE_FILE {
+                property(file, key, &value);
+            } else if scheduler == SchedulerKind::Capacity && !self.table.contains(RULES) {
+                // The path means nothing on another host, so the rules go inline.
+                property(file, RULES, &read_rule_file(&self.table, key, value.trim())?);
+            }
         }
 
         let configuration = |properties| format!("<configuration>\n{properties}</configuration>\n");

@@ -142,7 +142,7 @@ fn read_json(table: &Table) -> Result<(String, Vec<Rule>), InputError> {
 }
 
 /// The path is one on the ResourceManager's host, so a copy beside the file that names it comes first.
-fn read_rule_file(table: &Table, key: &str, file: &str) -> Result<String, InputError> {
+pub(in crate::conf) fn read_rule_file(table: &Table, key: &str, file: &str) -> Result<String, InputError> {
     let file = std::path::Path::new(file);
     let beside = table.origin(key).zip(file.file_name()).map(|(origin, name)| origin.file.with_file_name(name));
     let found = beside.into_iter().chain([file.into()]).find(|path| path.is_file()).ok_or_else(|| {

@@ -18,6 +18,7 @@ pub use access::{LabelAccess, PriorityAcls};
 pub use auto::{AutoCreation, Managed};
 pub use directory::{Directory, Role};
 pub use mapping::Mappings;
+pub(super) use mapping::read_rule_file;
 pub use placement::{Placement, Request};
 pub use preemption::{IntraQueue, Preemption, QueuePriority};
 pub use queue::{AppOrder, LeafConf, QueueConf, QueueState};

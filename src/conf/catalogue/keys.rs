@@ -16,6 +16,7 @@ pub(super) const SITE: &[&str] = &[
     "yarn.resource-types.*.increment-allocation",
     "yarn.resource-types.*.maximum-allocation",
     "yarn.resource-types.*.minimum-allocation",
+    "yarn.resource-types.*.units",
     "yarn.resourcemanager.am.global.max-attempts",
     "yarn.resourcemanager.am.max-attempts",
     "yarn.resourcemanager.am-scheduling.node-blacklisting-disable-threshold",

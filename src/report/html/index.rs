@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use askama::Template;
 
 use super::axis::Axis;
-use super::chart::{Chart, Figure, GREY, HALF, INK, Mark, PALETTE};
+use super::chart::{Chart, Figure, GREY, HALF, INK, Mark, PALETTE, WIDE};
 use super::{MAX_BARS, Page, cause_figure};
 use crate::report::cause::counted;
 use crate::report::findings::failures_across;
@@ -16,7 +16,10 @@ const MAX_NOTES: usize = 30;
 
 pub(in crate::report) fn write_index(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
     let entries = &comparison.entries;
-    let mut figures = comparison.curves.iter().filter_map(curve).collect::<io::Result<Vec<_>>>()?;
+    // Curves stand in pairs, so of an odd number the first takes the whole width.
+    let width = |position| if position == 0 && comparison.curves.len() % 2 == 1 { WIDE } else { HALF };
+    let curves = comparison.curves.iter().enumerate().filter_map(|(position, each)| curve(each, width(position)));
+    let mut figures = curves.collect::<io::Result<Vec<_>>>()?;
     if (1..=MAX_BARS).contains(&entries.len()) {
         let rows: Vec<_> = entries.iter().map(|entry| (entry.name.as_str(), &entry.summary.measures)).collect();
         figures.push(percentiles(&rows, "Wait", "From submission to the first task.", |measures| measures.wait)?);
@@ -50,7 +53,7 @@ fn percentiles(
     Chart::bars(&title.to_lowercase(), Unit::Millis, &parts, &rows, HALF).figure(title, caption)
 }
 
-fn curve(curve: &Curve) -> Option<io::Result<Figure>> {
+fn curve(curve: &Curve, width: u32) -> Option<io::Result<Figure>> {
     let is_finite =
         |point: &&CurvePoint| [point.x, point.y, point.low, point.high].iter().all(|value| value.is_finite());
     let all = || curve.series.iter().flat_map(|series| &series.points).filter(is_finite);
@@ -62,7 +65,7 @@ fn curve(curve: &Curve) -> Option<io::Result<Figure>> {
         words => Axis::words(&curve.x_label, words.iter().cloned()),
     };
     let across = x.range.clone();
-    let mut chart = Chart::new(x, Axis::up_to(&curve.y_label, top, curve.y_unit), HALF);
+    let mut chart = Chart::new(x, Axis::up_to(&curve.y_label, top, curve.y_unit), width);
     for (series, colour) in curve.series.iter().zip(PALETTE.into_iter().chain(std::iter::repeat(GREY))) {
         let mut points: Vec<&CurvePoint> = series.points.iter().filter(is_finite).collect();
         points.sort_by(|a, b| a.x.total_cmp(&b.x));

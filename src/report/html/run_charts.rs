@@ -182,7 +182,7 @@ fn replay(report: &RunReport, colours: &QueueColours<'_>) -> Option<Chart> {
     let (least_ms, most_ms) = (all().reduce(f64::min)?, all().reduce(f64::max)?);
     let [x, y] = ["recorded (log scale)", "simulated"].map(|title| Axis::durations(title, least_ms, most_ms));
     let diagonal = vec![(x.range.start, x.range.start), (x.range.end, x.range.end)];
-    let mut chart = Chart::new(x, y, HALF);
+    let mut chart = Chart::new(x, y, WIDE);
     chart.mark(INK, Mark::Dashes(diagonal));
     for (layer, (name, colour)) in colours.layers().enumerate() {
         let points: Vec<Point> =
