@@ -1,0 +1,3 @@
+//! The Fair Scheduler: its settings and its decisions.
+
+mod settings;
