@@ -44,6 +44,11 @@ dense_id! {
     PartitionId
 }
 
+dense_id! {
+    /// A container size that the ResourceManager has seen. A run has few, and an id is smaller than a resource.
+    SizeId
+}
+
 impl PlaceId {
     /// YARN's `*`.
     pub const ANY: Self = Self(0);
@@ -59,7 +64,8 @@ impl PartitionId {
 pub struct ContainerId {
     pub app: AppId,
     pub attempt: u32,
-    pub number: u32,
+    /// Counts from 1 in each attempt. The bits from the 40th up hold the number of ResourceManager restarts.
+    pub number: u64,
 }
 
 impl fmt::Display for ContainerId {
@@ -72,10 +78,11 @@ impl FromStr for ContainerId {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts: Result<Vec<u32>, _> = text.split('.').map(str::parse).collect();
-        match parts.as_deref() {
-            Ok(&[app, attempt, number]) => Ok(Self { app: AppId(app), attempt, number }),
-            _ => Err(format!("`{text}` is not a container id such as 1.1.2")),
-        }
+        let parse = || {
+            let (app, rest) = text.split_once('.')?;
+            let (attempt, number) = rest.split_once('.')?;
+            Some(Self { app: AppId(app.parse().ok()?), attempt: attempt.parse().ok()?, number: number.parse().ok()? })
+        };
+        parse().ok_or_else(|| format!("`{text}` is not a container id such as 1.1.2"))
     }
 }

@@ -1,5 +1,6 @@
 //! Plain data that every other module shares: ids, time, resources, asks and input errors.
 
+mod app_table;
 mod ask;
 mod error;
 mod ids;
@@ -9,9 +10,10 @@ mod resource;
 mod toml_file;
 pub mod units;
 
+pub use app_table::AppTable;
 pub use ask::{Ask, AskKey, Exit, Locality};
 pub use error::{InputError, Origin};
-pub use ids::{AppId, ContainerId, NodeId, PartitionId, PlaceId, QueueId, UserId};
+pub use ids::{AppId, ContainerId, NodeId, PartitionId, PlaceId, QueueId, SizeId, UserId};
 pub use output::write_atomically;
 pub use resource::{MAX_RESOURCE_TYPES, Resource, ResourceTypes, Size};
 pub use toml_file::{TomlFile, nearest};

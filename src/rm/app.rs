@@ -1,0 +1,165 @@
+//! Applications, their attempts and their containers.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::asks::Charge;
+use super::{AskTable, Demand, KeySlot, Node, Submission};
+use crate::model::{
+    AppId, AskKey, ContainerId, Exit, Locality, Millis, NodeId, PartitionId, PlaceId, QueueId, Resource, SizeId, UserId,
+};
+
+/// An accepted application that has not ended.
+#[derive(Clone, Debug)]
+pub struct App {
+    pub id: AppId,
+    pub user: UserId,
+    pub queue: QueueId,
+    pub attempt: Attempt,
+    /// After the scheduler's defaults and caps. Higher is more urgent.
+    pub priority: i32,
+    /// The ask for each attempt's ApplicationMaster.
+    pub master_ask: Demand,
+    /// The label that it was submitted with.
+    pub label: Option<PartitionId>,
+    pub submission: Submission,
+    pub submitted_at: Millis,
+    /// When its lifetime is over.
+    pub deadline: Millis,
+    /// Failed attempts that count against its limit.
+    pub(super) failures: u32,
+    /// Hosts where its ApplicationMaster has crashed.
+    pub(super) master_crashes: Vec<PlaceId>,
+}
+
+/// Where an attempt is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AttemptState {
+    /// Waiting for its ApplicationMaster's container.
+    Scheduled,
+    /// The ApplicationMaster has a container, and has not registered.
+    Launched,
+    Running,
+    /// The ApplicationMaster has unregistered. All that the attempt holds and asks for stays until its container ends.
+    Finishing,
+    /// Its fate is settled, and it is about to be removed.
+    Ended,
+}
+
+/// One try at running an application.
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    /// Counts from 1.
+    pub number: u32,
+    pub state: AttemptState,
+    pub asks: AskTable,
+    /// The sum of its containers, without reservations.
+    pub used: Resource,
+    /// The sum of its asks, over all partitions.
+    pub pending: Resource,
+    /// `None` until the heartbeat that granted it is over.
+    pub master: Option<ContainerId>,
+    /// The nodes that it has reserved, oldest first.
+    pub reserved_nodes: Vec<NodeId>,
+    pub started_at: Millis,
+    /// Whether it was restored after a restart.
+    pub is_recovered: bool,
+    pub(super) containers: FxHashMap<u64, Container>,
+    /// The most containers held at once, which decides Hadoop's order of them.
+    pub(super) most_containers: usize,
+    pub(super) last_number: u64,
+    pub(super) blacklist: FxHashSet<PlaceId>,
+    pub(super) last_heard_at: Millis,
+    /// News for the ApplicationMaster's next heartbeat.
+    pub(super) granted: Vec<u64>,
+    pub(super) completed: Vec<(ContainerId, Exit)>,
+    pub(super) wanted_back: Vec<ContainerId>,
+    /// Releases of containers that a restarted ResourceManager has not yet heard of.
+    pub(super) early_releases: Vec<ContainerId>,
+}
+
+impl Attempt {
+    pub(super) fn new(number: u32, epoch: u32, now: Millis) -> Self {
+        Self {
+            number,
+            state: AttemptState::Scheduled,
+            asks: AskTable::default(),
+            used: Resource::ZERO,
+            pending: Resource::ZERO,
+            master: None,
+            reserved_nodes: Vec::new(),
+            started_at: now,
+            is_recovered: false,
+            containers: FxHashMap::default(),
+            most_containers: 0,
+            last_number: u64::from(epoch) << 40,
+            blacklist: FxHashSet::default(),
+            last_heard_at: now,
+            granted: Vec::new(),
+            completed: Vec::new(),
+            wanted_back: Vec::new(),
+            early_releases: Vec::new(),
+        }
+    }
+
+    /// Its live containers, in no particular order.
+    pub fn containers(&self) -> impl ExactSizeIterator<Item = &Container> {
+        self.containers.values()
+    }
+
+    /// The hosts and racks that it avoids: the ResourceManager's choice until it has an ApplicationMaster, then its own.
+    pub fn blacklist(&self) -> &FxHashSet<PlaceId> {
+        &self.blacklist
+    }
+
+    #[inline]
+    pub fn avoids(&self, node: &Node) -> bool {
+        !self.blacklist.is_empty() && (self.blacklist.contains(&node.host) || self.blacklist.contains(&node.rack))
+    }
+}
+
+/// Where a live container is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ContainerState {
+    /// Granted; its ApplicationMaster does not know yet.
+    Allocated,
+    /// Handed over. Whether its node has reported it running is in [`super::Held`].
+    Acquired,
+}
+
+/// A granted container.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Container {
+    pub id: ContainerId,
+    pub key: AskKey,
+    pub slot: KeySlot,
+    pub node: NodeId,
+    pub size: SizeId,
+    /// The partition of its node.
+    pub partition: PartitionId,
+    pub queue: QueueId,
+    pub locality: Locality,
+    pub state: ContainerState,
+    pub is_master: bool,
+    pub granted_at: Millis,
+    pub(super) charge: Charge,
+}
+
+impl Container {
+    /// The partition that was asked for. It differs from `partition` when the container borrows a shared label.
+    pub fn asked_partition(&self) -> PartitionId {
+        self.charge.partition()
+    }
+}
+
+/// A node kept for a container that does not fit yet.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reservation {
+    /// The id that the container will have.
+    pub id: ContainerId,
+    pub key: AskKey,
+    pub slot: KeySlot,
+    pub node: NodeId,
+    pub size: SizeId,
+    pub queue: QueueId,
+    pub made_at: Millis,
+}

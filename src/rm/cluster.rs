@@ -1,0 +1,211 @@
+//! The state that all schedulers share: nodes, partitions, queues and applications.
+
+use rustc_hash::FxHashMap;
+
+use super::heartbeats::Wheel;
+use super::timers::Timers;
+use super::{App, Change, Container, Names, Node, NodeState, Pace, QueueTree, Tick};
+use crate::conf::Site;
+use crate::model::{
+    AppId, AppTable, ContainerId, Exit, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId, UserId,
+};
+
+/// The nodes that share a label.
+#[derive(Clone, Debug, Default)]
+pub struct Partition {
+    /// False for a label that is only mentioned, in a configuration or an ask.
+    pub is_declared: bool,
+    pub is_exclusive: bool,
+    pub total: Resource,
+    pub node_count: usize,
+}
+
+/// A scheduler reads all of this, and changes containers and reservations only through the methods.
+#[derive(Debug)]
+pub struct Cluster {
+    /// The time of the current call, or of the last one.
+    pub now: Millis,
+    pub site: Site,
+    pub queues: QueueTree,
+    pub apps: AppTable<App>,
+    /// Every node that has ever registered, by id.
+    pub nodes: Vec<Node>,
+    /// By id.
+    pub partitions: Vec<Partition>,
+    /// The sum of the nodes that are there.
+    pub total: Resource,
+    pub node_count: usize,
+    /// The sum of all live containers.
+    pub used: Resource,
+    pub(super) pace: Pace,
+    pub(super) epoch: u32,
+    /// The most of each type on any node; `None` without nodes.
+    pub(super) largest_node: Option<Resource>,
+    /// The node of each host, and the nodes of each rack in order of registration.
+    pub(super) nodes_by_place: FxHashMap<PlaceId, Vec<NodeId>>,
+    pub(super) changes: Vec<Change>,
+    /// Attempts whose ApplicationMaster was granted (`None`) or ended during this call.
+    pub(super) master_news: Vec<(AppId, Option<(NodeId, Exit)>)>,
+    pub(super) wheel: Wheel,
+    pub(super) timers: Timers,
+    /// Nodes whose rank must be worked out again when the call is over.
+    pub(super) touched: Vec<NodeId>,
+    places: Names,
+    users: Names,
+    labels: Names,
+    sizes: Vec<Resource>,
+    size_ids: FxHashMap<Resource, SizeId>,
+}
+
+impl Cluster {
+    pub(super) fn new(site: Site, pace: Pace) -> Self {
+        Self {
+            now: 0,
+            wheel: Wheel::new(site.node_heartbeat_ms),
+            site,
+            queues: QueueTree::default(),
+            apps: AppTable::default(),
+            nodes: Vec::new(),
+            partitions: vec![Partition { is_declared: true, is_exclusive: true, ..Partition::default() }],
+            total: Resource::ZERO,
+            node_count: 0,
+            used: Resource::ZERO,
+            pace,
+            epoch: 0,
+            largest_node: None,
+            nodes_by_place: FxHashMap::default(),
+            changes: Vec::new(),
+            master_news: Vec::new(),
+            timers: Timers::default(),
+            touched: Vec::new(),
+            places: Names::starting_with("*"),
+            users: Names::default(),
+            labels: Names::starting_with(""),
+            sizes: vec![Resource::ZERO],
+            size_ids: [(Resource::ZERO, SizeId(0))].into_iter().collect(),
+        }
+    }
+
+    #[inline]
+    pub fn node(&self, node: NodeId) -> &Node {
+        &self.nodes[node.index()]
+    }
+
+    /// The nodes that are there, in order of id.
+    pub fn live_nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().filter(|node| node.state != NodeState::Gone)
+    }
+
+    /// The node of a host, or the nodes of a rack in order of registration. Only those that are there.
+    pub fn nodes_at(&self, place: PlaceId) -> &[NodeId] {
+        self.nodes_by_place.get(&place).map_or(&[], Vec::as_slice)
+    }
+
+    /// The node of that name, if it is there.
+    pub fn find_node(&self, name: &str) -> Option<NodeId> {
+        let host = PlaceId(self.places.find(name)?);
+        self.nodes_at(host).iter().copied().find(|node| self.node(*node).host == host)
+    }
+
+    pub fn node_name(&self, node: NodeId) -> &str {
+        self.place_name(self.node(node).host)
+    }
+
+    /// A container that has not ended.
+    #[inline]
+    pub fn container(&self, id: ContainerId) -> Option<&Container> {
+        let attempt = &self.apps.get(id.app)?.attempt;
+        attempt.containers.get(&id.number).filter(|_| attempt.number == id.attempt)
+    }
+
+    /// The configured maximum allocation, capped by the largest node.
+    pub fn maximum_allocation(&self) -> Resource {
+        self.cap_by_largest_node(self.site.maximum_allocation)
+    }
+
+    pub fn cap_by_largest_node(&self, maximum: Resource) -> Resource {
+        self.largest_node.map_or(maximum, |largest| maximum.each_min(largest))
+    }
+
+    #[inline]
+    pub fn size(&self, size: SizeId) -> Resource {
+        self.sizes[size.index()]
+    }
+
+    pub fn intern_size(&mut self, size: Resource) -> SizeId {
+        *self.size_ids.entry(size).or_insert_with(|| {
+            self.sizes.push(size);
+            SizeId(self.sizes.len() as u32 - 1)
+        })
+    }
+
+    pub fn intern_place(&mut self, name: &str) -> PlaceId {
+        PlaceId(self.places.intern(name))
+    }
+
+    pub fn place_name(&self, place: PlaceId) -> &str {
+        self.places.name(place.0)
+    }
+
+    pub fn intern_user(&mut self, name: &str) -> UserId {
+        UserId(self.users.intern(name))
+    }
+
+    pub fn user_name(&self, user: UserId) -> &str {
+        self.users.name(user.0)
+    }
+
+    /// The id of a label, declared or not. The empty name is the default partition.
+    pub fn intern_label(&mut self, name: &str) -> PartitionId {
+        let partition = PartitionId(self.labels.intern(name));
+        self.partitions.resize_with(self.partitions.len().max(partition.index() + 1), Partition::default);
+        partition
+    }
+
+    pub fn label_name(&self, partition: PartitionId) -> &str {
+        self.labels.name(partition.0)
+    }
+
+    /// Whether heartbeats and ticks that the scheduler calls useless are left out.
+    #[inline]
+    pub fn is_skipping(&self) -> bool {
+        self.pace == Pace::Skipping
+    }
+
+    /// Has the node ranked again when this call is over. Changes to its room or reservation do so by themselves.
+    #[inline]
+    pub fn rerank(&mut self, node: NodeId) {
+        if self.is_skipping() && self.touched.last() != Some(&node) {
+            self.touched.push(node);
+        }
+    }
+
+    /// Makes sure that the node's next periodic heartbeat is delivered, whatever its rank.
+    #[inline]
+    pub fn poke(&mut self, node: NodeId) {
+        self.wheel.poke(node);
+    }
+
+    /// How many periodic heartbeats of this node have been left out so far, in all. Always 0 unless skipping.
+    #[inline]
+    pub fn skipped_heartbeats(&self, node: NodeId) -> u64 {
+        self.wheel.skipped(node)
+    }
+
+    /// The time of the node's latest heartbeat, delivered or left out.
+    pub fn last_heartbeat(&self, node: NodeId) -> Millis {
+        self.wheel.latest(node)
+    }
+
+    /// The time of the latest tick of this kind before the current call, delivered or left out.
+    pub fn last_tick(&self, tick: Tick) -> Option<Millis> {
+        self.timers.latest(tick)
+    }
+
+    /// Makes sure that the ApplicationMaster's next heartbeat is delivered, even if it has nothing to say.
+    pub fn wake_master(&mut self, app: AppId) {
+        if self.is_skipping() {
+            self.changes.push(Change::WakeMaster(app));
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! Which node heartbeats next, among those whose heartbeat could change anything.
+//!
+//! All nodes share one interval, so a wheel of phases holds them in order. The scheduler ranks each node by how much
+//! it has to offer and names the least rank that is of any use; the wheel passes over the rest.
+
+use crate::model::{Millis, NEVER, NodeId, PartitionId};
+
+/// How much a node has to offer, on a scale that its scheduler chooses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank(pub u32);
+
+impl Rank {
+    /// The node's heartbeats change nothing, whatever is wanted.
+    pub const IDLE: Self = Self(0);
+    /// As a wanted rank: every node that is not idle.
+    pub const LOWEST: Self = Self(1);
+    /// The node's heartbeats are always delivered. As a wanted rank: no other is.
+    pub const ALWAYS: Self = Self(u32::MAX);
+
+    /// An amount, such as free memory, as a rank below [`Self::ALWAYS`].
+    #[inline]
+    pub fn of(amount: i64) -> Self {
+        Self(amount.clamp(0, i64::from(u32::MAX) - 1) as u32)
+    }
+}
+
+/// A long interval shares this many slots; otherwise each millisecond has its own.
+const MAX_SLOTS: Millis = 1024;
+const SLOTS_PER_BLOCK: usize = 32;
+
+/// One node's rhythm.
+#[derive(Clone, Copy, Debug, Default)]
+struct Pulse {
+    /// Its last delivered heartbeat. The next is due a whole number of intervals later.
+    last: Millis,
+    phase: Millis,
+    skipped: u64,
+    rank: Rank,
+    partition: PartitionId,
+    is_beating: bool,
+    is_poked: bool,
+}
+
+impl Pulse {
+    fn filed_rank(&self) -> Rank {
+        match (self.is_beating, self.is_poked) {
+            (false, _) => Rank::IDLE,
+            (true, true) => Rank::ALWAYS,
+            (true, false) => self.rank,
+        }
+    }
+}
+
+/// A point in the order of heartbeats: by time, then by node.
+type Position = (Millis, NodeId);
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    /// With the phase in place of the time.
+    position: Position,
+    rank: Rank,
+}
+
+/// The nodes of one partition that are not idle.
+#[derive(Debug)]
+struct Lane {
+    /// Each in order of position.
+    slots: Vec<Vec<Entry>>,
+    /// The highest rank in each slot, and in each block of slots.
+    slot_ranks: Vec<Rank>,
+    block_ranks: Vec<Rank>,
+}
+
+impl Lane {
+    fn new() -> Self {
+        let slots = MAX_SLOTS as usize;
+        Self {
+            slots: vec![Vec::new(); slots],
+            slot_ranks: vec![Rank::IDLE; slots],
+            block_ranks: vec![Rank::IDLE; slots / SLOTS_PER_BLOCK],
+        }
+    }
+
+    #[inline]
+    fn file(&mut self, slot: usize, position: Position, rank: Rank) {
+        let entries = &mut self.slots[slot];
+        let at = entries.iter().take_while(|entry| entry.position < position).count();
+        match entries.get_mut(at).filter(|entry| entry.position == position) {
+            Some(_) if rank == Rank::IDLE => _ = entries.remove(at),
+            Some(entry) => entry.rank = rank,
+            None => entries.insert(at, Entry { position, rank }),
+        }
+        let highest = entries.iter().map(|entry| entry.rank).max().unwrap_or_default();
+        let was = std::mem::replace(&mut self.slot_ranks[slot], highest);
+        let block = slot / SLOTS_PER_BLOCK;
+        if highest >= self.block_ranks[block] {
+            self.block_ranks[block] = highest;
+        } else if was == self.block_ranks[block] {
+            let ranks = &self.slot_ranks[block * SLOTS_PER_BLOCK..][..SLOTS_PER_BLOCK];
+            self.block_ranks[block] = Rank(ranks.iter().fold(0, |highest, rank| highest.max(rank.0)));
+        }
+    }
+
+    /// The first entry in the slots `first..=last` that has the wanted rank and is accepted.
+    #[inline]
+    fn find(&self, first: usize, last: usize, wanted: Rank, accept: impl Fn(Position) -> bool) -> Option<Position> {
+        let mut slot = first;
+        while slot <= last {
+            if self.block_ranks[slot / SLOTS_PER_BLOCK] < wanted {
+                slot = (slot / SLOTS_PER_BLOCK + 1) * SLOTS_PER_BLOCK;
+                continue;
+            }
+            if self.slot_ranks[slot] >= wanted
+                && let Some(entry) =
+                    self.slots[slot].iter().find(|entry| entry.rank >= wanted && accept(entry.position))
+            {
+                return Some(entry.position);
+            }
+            slot += 1;
+        }
+        None
+    }
+}
+
+/// The periodic heartbeats of all nodes. In one millisecond they come after every other call, in order of node.
+#[derive(Debug)]
+pub(super) struct Wheel {
+    interval: Millis,
+    /// A slot covers `1 << slot_shift` milliseconds.
+    slot_shift: u32,
+    pulses: Vec<Pulse>,
+    /// By partition.
+    lanes: Vec<Option<Lane>>,
+    /// Every heartbeat before this position has happened.
+    cursor: Position,
+    /// The start of the turn of the wheel that the cursor is in.
+    turn_start: Millis,
+}
+
+impl Wheel {
+    pub fn new(interval: Millis) -> Self {
+        let slot_shift = ((interval + MAX_SLOTS - 1) as u64 / MAX_SLOTS as u64).next_power_of_two().trailing_zeros();
+        Self { interval, slot_shift, pulses: Vec::new(), lanes: Vec::new(), cursor: (0, NodeId(0)), turn_start: 0 }
+    }
+
+    #[inline]
+    pub fn advance(&mut self, now: Millis) {
+        if now > self.cursor.0 {
+            self.cursor = (now, NodeId(0));
+            if now - self.turn_start >= self.interval {
+                self.turn_start = now - now % self.interval;
+            }
+        }
+    }
+
+    /// Notes that a node has registered. It has no periodic heartbeats until it is started.
+    pub fn join(&mut self, node: NodeId, partition: PartitionId, rank: Rank) {
+        self.pulses.resize(self.pulses.len().max(node.index() + 1), Pulse::default());
+        self.lanes.resize_with(self.lanes.len().max(partition.index() + 1), || None);
+        let skipped = self.pulses[node.index()].skipped;
+        self.pulses[node.index()] = Pulse { last: self.cursor.0, skipped, rank, partition, ..Pulse::default() };
+    }
+
+    /// Starts the node's heartbeats, with the first at most an interval from now.
+    pub fn start(&mut self, node: NodeId, first: Millis) {
+        let interval = self.interval;
+        self.lanes[self.pulses[node.index()].partition.index()].get_or_insert_with(Lane::new);
+        self.update(node, |pulse| {
+            (pulse.last, pulse.phase, pulse.is_beating) = (first - interval, first % interval, true);
+        });
+    }
+
+    pub fn stop(&mut self, node: NodeId) {
+        let (last, skipped) = (self.latest(node), self.skipped(node));
+        self.update(node, |pulse| (pulse.last, pulse.skipped, pulse.is_beating) = (last, skipped, false));
+    }
+
+    #[inline]
+    pub fn set_rank(&mut self, node: NodeId, rank: Rank) {
+        self.update(node, |pulse| pulse.rank = rank);
+    }
+
+    #[inline]
+    pub fn poke(&mut self, node: NodeId) {
+        self.update(node, |pulse| pulse.is_poked = true);
+    }
+
+    /// Notes that the node's heartbeat is being delivered now.
+    #[inline]
+    pub fn beat(&mut self, node: NodeId, periodic: bool) {
+        let (now, skipped) = (self.cursor.0, self.skipped(node));
+        let phase = now - self.turn_start;
+        self.update(node, |pulse| {
+            (pulse.last, pulse.phase, pulse.skipped, pulse.is_poked) = (now, phase, skipped, false)
+        });
+        if periodic {
+            self.cursor.1 = NodeId(node.0 + 1);
+        }
+    }
+
+    #[inline]
+    pub fn skipped(&self, node: NodeId) -> u64 {
+        self.pulses[node.index()].skipped + self.missed_since_last(node) as u64
+    }
+
+    pub fn latest(&self, node: NodeId) -> Millis {
+        self.pulses[node.index()].last + self.missed_since_last(node) * self.interval
+    }
+
+    /// The next heartbeat before `before` of a node that has the rank wanted in its partition.
+    #[inline]
+    pub fn next(&self, mut before: Millis, wanted: impl Fn(PartitionId) -> Rank) -> Option<Position> {
+        let mut next: Option<Position> = None;
+        for (partition, lane) in self.lanes.iter().enumerate() {
+            let Some(lane) = lane.as_ref().filter(|_| self.cursor.0 < before) else { continue };
+            let wanted = wanted(PartitionId(partition as u32)).max(Rank::LOWEST);
+            if let Some(found) = self.next_in(lane, before.min(NEVER), wanted) {
+                next = Some(next.map_or(found, |next| next.min(found)));
+                before = found.0 + 1;
+            }
+        }
+        next
+    }
+
+    #[inline]
+    fn next_in(&self, lane: &Lane, before: Millis, wanted: Rank) -> Option<Position> {
+        // The rest of this turn, then the next. A node that is in neither is in no later one.
+        let mut first_phase = self.cursor.0 - self.turn_start;
+        for start in [self.turn_start, self.turn_start + self.interval] {
+            let last_phase = (before - 1 - start).min(self.interval - 1);
+            if last_phase < 0 {
+                break;
+            }
+            let is_due = |(phase, node): Position| {
+                (start + phase, node) >= self.cursor && start + phase > self.pulses[node.index()].last
+            };
+            if let Some((phase, node)) = lane.find(self.slot(first_phase), self.slot(last_phase), wanted, is_due) {
+                return (phase <= last_phase).then_some((start + phase, node));
+            }
+            first_phase = 0;
+        }
+        None
+    }
+
+    #[inline]
+    fn missed_since_last(&self, node: NodeId) -> i64 {
+        let pulse = &self.pulses[node.index()];
+        let elapsed = self.cursor.0 - Millis::from(node >= self.cursor.1) - pulse.last;
+        if pulse.is_beating && elapsed >= self.interval { elapsed / self.interval } else { 0 }
+    }
+
+    #[inline]
+    fn slot(&self, phase: Millis) -> usize {
+        (phase >> self.slot_shift) as usize
+    }
+
+    /// Changes a node's pulse and keeps its entry in step.
+    #[inline]
+    fn update(&mut self, node: NodeId, change: impl FnOnce(&mut Pulse)) {
+        let pulse = &mut self.pulses[node.index()];
+        let (old_phase, mut old_rank) = (pulse.phase, pulse.filed_rank());
+        change(pulse);
+        let (phase, rank, partition) = (pulse.phase, pulse.filed_rank(), pulse.partition);
+        let (old_slot, slot) = (self.slot(old_phase), self.slot(phase));
+        let Some(lane) = &mut self.lanes[partition.index()] else { return };
+        if phase != old_phase && old_rank != Rank::IDLE {
+            lane.file(old_slot, (old_phase, node), Rank::IDLE);
+            old_rank = Rank::IDLE;
+        }
+        if rank != old_rank {
+            lane.file(slot, (phase, node), rank);
+        }
+    }
+}
