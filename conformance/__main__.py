@@ -4,6 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from harness.campaign.run import Campaign
+from harness.campaign.scenario import SCHEDULERS
 from harness.case import CASES, HOME
 from harness.compare import compare
 from harness.hadoop import VERSION, DriverError
@@ -18,6 +20,11 @@ def case_folder(text: str) -> Path:
     return folder
 
 
+def seed_range(text: str) -> range:
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(prog="python3 conformance", description=__doc__)
     commands = top.add_subparsers(required=True, metavar="COMMAND")
@@ -30,6 +37,17 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--hadoop", default=VERSION, metavar="VERSION", help=f"default: {VERSION}")
     command.add_argument("--log", action="store_true", help="print the ResourceManager's log on standard error")
     command.set_defaults(run=lambda a: compare(a.folders or sorted(CASES.iterdir()), a.hadoop, a.log))
+
+    command = commands.add_parser("campaign", parents=[binary], help="compare the two on random scenarios")
+    command.add_argument("--seeds", type=seed_range, default="1-16", metavar="FIRST-LAST", help="default: 1-16")
+    command.add_argument("--scheduler", choices=sorted(set(SCHEDULERS)), help="only the seeds that draw this one")
+    command.add_argument("--tasks", type=int, default=5000, help="in each scenario; default: 5000")
+    command.add_argument("--shrink", action="store_true", help="cut each fault down, and save a difference as a case")
+    command.add_argument("--no-hadoop", action="store_true", help="only compare with and without --every-heartbeat")
+    command.add_argument("--out", type=Path, default=HOME / "target/campaign", help="where faults are kept")
+    command.set_defaults(
+        run=lambda a: Campaign(a.yarnsim, a.out, a.seeds, a.scheduler, a.tasks, a.shrink, not a.no_hadoop).run()
+    )
 
     command = commands.add_parser("race", parents=[binary], help="time yarnsim and Hadoop on one scenario")
     command.add_argument("scenario", type=Path)
