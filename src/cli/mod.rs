@@ -1,6 +1,7 @@
 //! Flags in, text out. One module for each command.
 
 mod output;
+mod replay;
 
 use std::process::ExitCode;
 
@@ -18,7 +19,9 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Replay(replay::Args),
+}
 
 /// Runs the command named on the command line.
 pub fn main() -> ExitCode {
@@ -29,5 +32,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> CommandResult {
-    match command {}
+    match command {
+        Command::Replay(args) => replay::run(&args),
+    }
 }

@@ -25,8 +25,8 @@ pub use measures::{AppCounts, Deadlines, Measures, Times};
 use serde::{Deserialize, Serialize};
 pub use slo::measure_ms;
 pub use summary::{LostWork, QueueSummary, Replay, SloResult, Summary, UserSummary, Utilisation};
-pub use table::{Cell, Table, Tone, printable};
 pub(crate) use table::format_percent;
+pub use table::{Cell, Table, Tone, printable};
 pub use timeline::{Load, QueueTimeline, Timeline};
 
 /// Everything that is kept of one run.
