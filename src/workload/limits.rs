@@ -9,7 +9,8 @@ pub const MAX_FILE_BYTES: u64 = 64 << 30;
 /// How many times its own size a compressed file may grow, once past [`FREE_EXPANSION_BYTES`].
 pub const MAX_EXPANSION: u64 = 200;
 pub const FREE_EXPANSION_BYTES: u64 = 256 << 20;
-/// One line, or one job of a JSON file.
+pub const MAX_LINE_BYTES: usize = 128 << 20;
+/// One job of a JSON file.
 pub const MAX_RECORD_BYTES: usize = 512 << 20;
 /// A file that is read whole: a description or a job's configuration.
 pub const MAX_DOCUMENT_BYTES: u64 = 16 << 20;
@@ -19,6 +20,11 @@ pub const MAX_TASKS: usize = 50_000_000;
 pub const MAX_STAGES: usize = 5_000_000;
 pub const MAX_REPLICAS: usize = 150_000_000;
 pub const MAX_TASKS_PER_JOB: usize = 10_000_000;
+pub const MAX_LOGGED_CONTAINERS: usize = 15_000_000;
+pub const MAX_EXECUTORS: u32 = 1_000_000;
+/// How deep Avro values nest, and how many parts they have for each of their bytes.
+pub const MAX_AVRO_DEPTH: usize = 32;
+pub const MAX_AVRO_PARTS: usize = 16;
 pub const MAX_HOSTS: usize = 1_000_000;
 pub const MAX_GENERATED_JOBS: i64 = 1_000_000_000;
 /// The queues or users that one key of a description stands for.
@@ -51,6 +57,12 @@ pub fn within(what: &str, value: i64, least: i64, most: i64) -> Result<i64, Inpu
 #[inline]
 pub fn time_ms(what: &str, value: i64) -> Result<i64, InputError> {
     within(what, value, 0, MAX_DURATION_MS)
+}
+
+/// Refuses a Unix time, in ms, outside 1970 to 2069. Any two such times are then a valid duration apart.
+#[inline]
+pub fn unix_ms(what: &str, value: i64) -> Result<i64, InputError> {
+    time_ms(what, value).map_err(|_| InputError::new(format!("{what} is {value} ms, which is not in 1970 to 2069")))
 }
 
 /// Refuses an amount of memory that no container can have.

@@ -4,6 +4,8 @@
 //! find into one collector, which merges the files. The simulator sees only [`Workload::stream`].
 
 mod about;
+mod anonymise;
+mod census;
 mod generate;
 mod limits;
 mod native;
@@ -15,8 +17,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use about::About;
+pub use anonymise::anonymised;
+pub use census::{Census, Tally};
 pub use generate::Description;
-pub use native::WorkloadFile;
+pub use native::{WorkloadFile, write_workload};
 pub use read::{Format, ReadOptions};
 pub use reshape::{MAX_LOAD, Reshape};
 pub use trace::{
@@ -58,6 +62,11 @@ impl Workload {
     /// The same, with other assumptions for SLS's formats.
     pub fn read_with(paths: &[PathBuf], options: &ReadOptions) -> Result<Self, InputError> {
         read::workload(paths, options)
+    }
+
+    /// As [`Self::read`], but files that describe only a cluster will do.
+    pub fn read_jobs_or_nodes(paths: &[PathBuf]) -> Result<Self, InputError> {
+        read::jobs_or_nodes(paths, &ReadOptions::default())
     }
 
     /// A workload held in memory.

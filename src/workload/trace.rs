@@ -93,6 +93,8 @@ pub struct Master {
     /// From its last task's end to the end of its own container.
     pub exit_ms: Option<Millis>,
     pub heartbeat_ms: Option<Millis>,
+    /// From starting a task's container to the start of its work: 0 where durations are the containers' own.
+    pub task_launch_ms: Option<Millis>,
     pub max_attempts: Option<u32>,
 }
 

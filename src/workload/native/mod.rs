@@ -2,6 +2,8 @@
 
 pub(super) mod read;
 pub(super) mod wire;
+mod write;
 
 pub(super) use read::read;
 pub use wire::WorkloadFile;
+pub use write::write_workload;

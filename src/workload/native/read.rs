@@ -7,11 +7,9 @@ use rustc_hash::FxHashMap;
 use super::wire::{self, StageRef, VERSION};
 use crate::model::units::{DurationMs, MemoryMb};
 use crate::model::{InputError, Size};
-use crate::workload::limits::{self, MAX_TASKS_PER_JOB};
+use crate::workload::limits::{self, MAX_EXECUTORS, MAX_TASKS_PER_JOB};
 use crate::workload::read::{Collector, Json};
 use crate::workload::{Executors, Framework, Job, MapReduce, Master, Node, Recorded, Stage, Tasks};
-
-const MAX_EXECUTORS: u32 = 1_000_000;
 
 pub fn read(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
     let mut version = None;
@@ -24,10 +22,7 @@ pub fn read(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
             }
         },
         "description" | "$schema" => json.skip(),
-        "nodes" => json.array(|json| {
-            out.hosts.cluster_is_listed = true;
-            json.value(|value| Ok(out.hosts.describe(node(value.parse()?)?)?))
-        }),
+        "nodes" => json.array(|json| json.value(|value| Ok(out.hosts.list(node(value.parse()?))?))),
         "jobs" => json.array(|json| read_job(json, out)),
         _ => {
             let known = "`yarnsim_workload`, `description`, `nodes`, `jobs`";
@@ -48,17 +43,16 @@ fn read_job(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
     job(stated, out).and_then(|job| out.add_stated(job, false, &origin)).map_err(|error| error.at(origin))
 }
 
-fn node(stated: wire::Node) -> Result<Node, InputError> {
-    let size = size(stated.memory, stated.vcores, &stated.resources)?;
-    Ok(Node {
+fn node(stated: wire::Node) -> Node {
+    Node {
         name: stated.name,
         rack: stated.rack,
-        memory_mb: stated.memory.map(|_| size.memory_mb),
+        memory_mb: stated.memory.map(|memory| memory.0),
         vcores: stated.vcores,
-        custom: size.custom,
+        custom: stated.resources.into_iter().map(|(name, amount)| (name.into(), amount)).collect(),
         label: stated.label,
         label_is_shared: stated.label_is_shared,
-    })
+    }
 }
 
 fn job(stated: wire::Job, out: &mut Collector) -> Result<Job, InputError> {
@@ -114,6 +108,7 @@ pub fn master(stated: &wire::Master) -> Result<Master, InputError> {
         startup_ms: ms(stated.startup),
         exit_ms: ms(stated.exit),
         heartbeat_ms: ms(stated.heartbeat),
+        task_launch_ms: ms(stated.task_launch),
         max_attempts: stated.max_attempts,
     })
 }

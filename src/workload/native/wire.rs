@@ -99,6 +99,8 @@ wire! {
         /// From its last task's end to the end of its own container.
         pub exit: Option<DurationMs>,
         pub heartbeat: Option<DurationMs>,
+        /// From starting a task's container to the start of its work.
+        pub task_launch: Option<DurationMs>,
         pub max_attempts: Option<u32>,
     }
 }

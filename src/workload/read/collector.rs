@@ -25,12 +25,22 @@ pub struct Collector {
     dated: Vec<bool>,
     /// For each id, how many jobs claimed it.
     ids: FxHashMap<String, u32>,
+    /// For each real application's number, its position in `jobs`.
+    applications: FxHashMap<String, (usize, Detail)>,
     names: FxHashSet<Arc<str>>,
     formats: Vec<(Format, usize)>,
     assumptions: Vec<Assumption>,
     tasks: usize,
     replicas: usize,
     stages: usize,
+}
+
+/// How much a record tells of a real job.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    Totals,
+    Containers,
+    Tasks,
 }
 
 struct Assumption {
@@ -133,9 +143,31 @@ impl Collector {
         self.insert(job, false)
     }
 
-    /// Adds a job whose `submit_ms` is Unix time. The earliest such job is submitted at time 0.
-    pub fn add_dated(&mut self, job: Job) -> Result<(), InputError> {
-        self.insert(job, true)
+    /// Adds a job that ran on a real cluster. Its `submit_ms` is Unix time; the earliest is submitted at time 0.
+    ///
+    /// If another file holds the same application, the more detailed record is replayed.
+    pub fn add_real(&mut self, mut job: Job, detail: Detail) -> Result<(), InputError> {
+        let Some(number) = job.id.strip_prefix("application_").or(job.id.strip_prefix("job_")) else {
+            return self.insert(job, true);
+        };
+        let new = (self.jobs.len(), detail);
+        let (position, known_detail) = self.applications.entry(number.into()).or_insert(new);
+        let same = |known: &&mut Job| *known_detail != detail || known.submit_ms == job.submit_ms;
+        let Some(known) = self.jobs.get_mut(*position).filter(same) else { return self.insert(job, true) };
+        if detail > *known_detail {
+            limits::unix_ms("the submission time", job.submit_ms)?;
+            std::mem::swap(known, &mut job);
+            known.id = job.id;
+            *known_detail = detail;
+        }
+        if known.recorded.memory_mb_seconds.is_none() && job.recorded.memory_mb_seconds.is_some() {
+            // The ResourceManager knows where the job was placed, and what it held.
+            known.queue = job.queue;
+            known.recorded.memory_mb_seconds = job.recorded.memory_mb_seconds;
+            known.recorded.vcore_seconds = job.recorded.vcore_seconds;
+        }
+        self.assume_for(1, "job", "a job that several files hold is replayed once, from the most detailed");
+        Ok(())
     }
 
     /// Adds a job that a person wrote down at `origin`. Others may wait for it, so its id must be its own.
@@ -154,7 +186,7 @@ impl Collector {
         limits::at_most(self.jobs.len() + 1, MAX_JOBS, "jobs in a trace")?;
         limits::at_most(self.stages, MAX_STAGES, "stages in a trace")?;
         limits::at_most(job.task_count(), MAX_TASKS_PER_JOB, "tasks in one job")?;
-        limits::within("the submission time in ms", job.submit_ms, 0, if dated { 1 << 42 } else { 1 << 41 })?;
+        limits::unix_ms("the submission time", job.submit_ms)?;
         while let Some(claims) = self.ids.get_mut(&job.id) {
             *claims += 1;
             job.id = format!("{}#{claims}", job.id);

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::model::InputError;
+use crate::model::units::MAX_MEMORY_MB;
 use crate::workload::limits::{self, MAX_HOSTS};
 use crate::workload::{DEFAULT_RACK, Host, HostRef, Node};
 
@@ -15,7 +16,7 @@ pub struct Hosts {
     by_spelling: FxHashMap<Box<str>, HostRef>,
     by_name: FxHashMap<String, HostRef>,
     /// Whether a file lists the whole cluster, so that the hosts of tasks add no node.
-    pub cluster_is_listed: bool,
+    cluster_is_listed: bool,
 }
 
 impl Hosts {
@@ -54,8 +55,26 @@ impl Hosts {
         Ok(found)
     }
 
-    /// Records a node. Its rack, if it has one, overrules what tasks say.
+    /// Records a node of a list that holds the whole cluster.
+    pub fn list(&mut self, node: Node) -> Result<(), InputError> {
+        if !self.cluster_is_listed {
+            self.cluster_is_listed = true;
+            self.nodes.fill(None);
+        }
+        self.put(node)
+    }
+
+    /// Records a node that a trace mentions, unless a list of the whole cluster has been read.
     pub fn describe(&mut self, node: Node) -> Result<(), InputError> {
+        if self.cluster_is_listed { Ok(()) } else { self.put(node) }
+    }
+
+    /// A node's rack, if it has one, overrules what tasks say.
+    fn put(&mut self, node: Node) -> Result<(), InputError> {
+        limits::within("a node's memory in MB", node.memory_mb.unwrap_or(0), 0, MAX_MEMORY_MB)?;
+        limits::amount("a node's vcores", node.vcores.unwrap_or(0))?;
+        limits::custom_types(node.custom.len())?;
+        node.custom.iter().try_for_each(|(name, amount)| limits::amount(name, *amount).map(drop))?;
         let position = self.named(&node.name)?.0 as usize;
         if !node.rack.is_empty() {
             self.hosts[position].rack = None;

@@ -9,7 +9,7 @@ use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
 use crate::model::{InputError, Origin};
 use crate::workload::limits::{
-    self, FREE_EXPANSION_BYTES, MAX_DOCUMENT_BYTES, MAX_EXPANSION, MAX_FILE_BYTES, MAX_FILES,
+    self, FREE_EXPANSION_BYTES, MAX_DOCUMENT_BYTES, MAX_EXPANSION, MAX_FILE_BYTES, MAX_FILES, MAX_LINE_BYTES,
 };
 
 /// How much of a file decides its format.
@@ -75,7 +75,7 @@ impl Finder {
 /// The bytes of one file, decompressed and in UTF-8.
 pub struct Input {
     pub origin: Origin,
-    bytes: Peeked,
+    bytes: BufReader<Peeked>,
 }
 
 type Peeked = io::Chain<Cursor<Vec<u8>>, Box<dyn Read>>;
@@ -83,12 +83,37 @@ type Peeked = io::Chain<Cursor<Vec<u8>>, Box<dyn Read>>;
 impl Input {
     pub fn open(path: &Path) -> Result<Self, InputError> {
         let bytes = File::open(path).and_then(decoded).map_err(|error| unreadable(&error).at(Origin::file(path)))?;
-        Ok(Self { origin: Origin::file(path), bytes })
+        Ok(Self { origin: Origin::file(path), bytes: BufReader::with_capacity(64 << 10, bytes) })
     }
 
     /// The start of the file, however much has been read.
     pub fn head(&self) -> &[u8] {
-        self.bytes.get_ref().0.get_ref()
+        self.bytes.get_ref().get_ref().0.get_ref()
+    }
+
+    /// Replaces `line` with the next line, its end included. At the end of the file it is left empty.
+    pub fn read_line(&mut self, line: &mut Vec<u8>) -> Result<(), InputError> {
+        line.clear();
+        let read = (&mut self.bytes).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', line);
+        limits::at_most(read.map_err(|error| unreadable(&error))?, MAX_LINE_BYTES, "bytes in one line")
+    }
+
+    /// Calls `take` with each line that is not blank, its end included, and places any error on that line.
+    pub fn lines(mut self, mut take: impl FnMut(&str) -> Result<(), InputError>) -> Result<(), InputError> {
+        let mut line = Vec::new();
+        for number in 1.. {
+            let taken = self.read_line(&mut line).and_then(|()| match str::from_utf8(&line) {
+                _ if line.trim_ascii().is_empty() => Ok(()),
+                Ok(text) => take(text),
+                // A stray byte in a job's name or a stack trace must not cost the whole log.
+                Err(_) => take(&String::from_utf8_lossy(&line)),
+            });
+            taken.map_err(|error| error.at(self.origin.at_line(number)))?;
+            if line.is_empty() {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// The whole of a small text file.
@@ -104,6 +129,16 @@ impl Input {
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.bytes.read(buffer)
+    }
+}
+
+impl BufRead for Input {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.bytes.fill_buf()
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.bytes.consume(count);
     }
 }
 

@@ -3,11 +3,9 @@
 //! serde_json is several times faster on a slice than on a reader, and only there can it borrow strings. So the file
 //! passes through a window that always holds the current value whole.
 
-use std::borrow::Cow;
-use std::fmt;
 use std::io::Read;
 
-use serde::de::{self, Deserialize, DeserializeOwned, DeserializeSeed, Deserializer, IgnoredAny};
+use serde::de::{Deserialize, DeserializeOwned, IgnoredAny};
 
 use super::input::{Input, cut_short, unreadable};
 use crate::model::{InputError, Origin};
@@ -61,6 +59,11 @@ impl Json {
     pub fn new(input: Input) -> Self {
         let (window, held_back) = Default::default();
         Self { input, window, held_back, position: 0, line: 1, counted: 0, largest_value: 0, at_end: false }
+    }
+
+    /// The rest of a file whose first line has been read.
+    pub fn after_first_line(input: Input) -> Self {
+        Self { line: 2, ..Self::new(input) }
     }
 
     /// The current line.
@@ -136,6 +139,32 @@ impl Json {
         Ok(())
     }
 
+    /// Calls `element` to read each element in the ResourceManager's answers `{"apps": {"app": [...]}}` or
+    /// `{"app": {...}}`, or in a bare list of such elements, as `jq` leaves it.
+    pub fn rest_answers(
+        &mut self,
+        plural: &str,
+        singular: &str,
+        mut element: impl FnMut(&mut Self) -> Result<(), InputError>,
+    ) -> Result<(), InputError> {
+        let mut elements = |json: &mut Self| match json.peek()? {
+            Some(b'{') => element(json),
+            _ => json.array(&mut element),
+        };
+        self.records(|json| {
+            json.peek()?;
+            let first_key = json.window[json.position..].split('"').nth(1);
+            if first_key.is_some_and(|key| key != plural && key != singular) {
+                return elements(json);
+            }
+            json.object(|json, key| match key {
+                _ if key == plural => json.object(|json, key| if key == singular { elements(json) } else { json.skip() }),
+                _ if key == singular => elements(json),
+                _ => json.skip(),
+            })
+        })
+    }
+
     fn enclosed(
         &mut self,
         open: u8,
@@ -169,12 +198,7 @@ impl Json {
     }
 
     fn placed(&mut self, error: &serde_json::Error) -> InputError {
-        let origin = self.origin().at_line(self.line + error.line().saturating_sub(1));
-        if error.is_eof() {
-            return cut_short().at(origin);
-        }
-        let message = error.to_string();
-        InputError::from_serde(message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause)).at(origin)
+        reworded(error).at(self.origin().at_line(self.line + error.line().saturating_sub(1)))
     }
 
     /// Drops what has been read from the window, and reads on.
@@ -202,92 +226,11 @@ impl Json {
     }
 }
 
-/// A string, borrowed from the file unless it has escapes. A number counts as its digits.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Text<'a>(pub Cow<'a, str>);
-
-impl std::ops::Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
+/// What is wrong, without serde_json's position, which counts from the start of the value.
+pub fn reworded(error: &serde_json::Error) -> InputError {
+    if error.is_eof() {
+        return cut_short();
     }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TextVisitor)
-    }
-}
-
-/// Reads a key of an object as [`Text`], more cheaply than as a value.
-pub struct TextVisitor;
-
-impl<'de> DeserializeSeed<'de> for TextVisitor {
-    type Value = Text<'de>;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Text<'de>, D::Error> {
-        deserializer.deserialize_str(self)
-    }
-}
-
-impl<'de> de::Visitor<'de> for TextVisitor {
-    type Value = Text<'de>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Text<'de>, E> {
-        Ok(Text(text.into()))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Text<'de>, E> {
-        Ok(Text(text.to_owned().into()))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Text<'de>, E> {
-        Ok(Text(number.to_string().into()))
-    }
-}
-
-/// A whole number, bare or quoted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Int(pub i64);
-
-impl<'de> Deserialize<'de> for Int {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(IntVisitor)
-    }
-}
-
-struct IntVisitor;
-
-impl de::Visitor<'_> for IntVisitor {
-    type Value = Int;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a whole number")
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Int, E> {
-        Ok(Int(number))
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Int, E> {
-        number.try_into().map(Int).map_err(|_| E::invalid_value(de::Unexpected::Unsigned(number), &self))
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Int, E> {
-        let whole = number as i64;
-        if whole as f64 == number {
-            Ok(Int(whole))
-        } else {
-            Err(E::invalid_value(de::Unexpected::Float(number), &self))
-        }
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Int, E> {
-        text.trim().parse().map(Int).map_err(|_| E::invalid_value(de::Unexpected::Str(text), &self))
-    }
+    let message = error.to_string();
+    InputError::from_serde(message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause))
 }

@@ -1,16 +1,31 @@
 //! The readers: one module for each format, and what they share.
 
+mod clock;
+mod cluster;
 mod collector;
 mod dependencies;
+mod dynoyarn;
+mod fields;
 mod format;
 mod hosts;
 mod input;
+mod jhist;
 mod json;
+mod mapreduce;
+mod rest_apps;
+mod rm_log;
+mod rumen;
 mod sls;
+mod spark;
+mod spreadsheet;
+mod swim;
+mod synth;
+mod totals;
 
 use std::path::{Path, PathBuf};
 
 pub(super) use collector::Collector;
+use collector::Detail;
 pub use format::Format;
 use input::Input;
 pub(super) use json::Json;
@@ -36,15 +51,23 @@ impl Default for ReadOptions {
 }
 
 pub(super) fn workload(paths: &[PathBuf], options: &ReadOptions) -> Result<Workload, InputError> {
-    let workload = collect(paths, options)?;
+    let workload = jobs_or_nodes(paths, options)?;
     if workload.listed.is_empty() && !workload.is_generated() {
-        let error = InputError::new("no jobs found").at(paths.first().map(|path| Origin::file(path)));
-        return Err(match workload.cluster() {
-            [] => error.help(format::KNOWN_FORMATS),
-            _ => error.help("this describes a cluster; name a trace beside it"),
-        });
+        return Err(no_jobs(paths).help("this describes only a cluster; name a trace beside it"));
     }
     Ok(workload)
+}
+
+pub(super) fn jobs_or_nodes(paths: &[PathBuf], options: &ReadOptions) -> Result<Workload, InputError> {
+    let workload = collect(paths, options)?;
+    if workload.listed.is_empty() && !workload.is_generated() && workload.cluster().is_empty() {
+        return Err(no_jobs(paths).help(format::KNOWN_FORMATS));
+    }
+    Ok(workload)
+}
+
+fn no_jobs(paths: &[PathBuf]) -> InputError {
+    InputError::new("no jobs found").at(paths.first().map(|path| Origin::file(path)))
 }
 
 pub(super) fn cluster(path: &Path) -> Result<About, InputError> {
@@ -57,33 +80,64 @@ pub(super) fn cluster(path: &Path) -> Result<About, InputError> {
 }
 
 fn collect(paths: &[PathBuf], options: &ReadOptions) -> Result<Workload, InputError> {
-    let mut out = Collector::new(options.clone());
+    let mut readers = Readers { out: Collector::new(options.clone()), ..Readers::default() };
     let mut skipped = Vec::new();
-    for file in input::find(paths)? {
+    for file in input::find(paths)?.into_iter().filter(|file| !jhist::is_companion(&file.path)) {
         let input = Input::open(&file.path)?;
         let origin = input.origin.clone();
         match Format::of(input.head()) {
-            Ok(format) => read_file(format, input, &mut out).map_err(|error| error.at(origin))?,
-            Err(error) if file.named => return Err(error.at(origin)),
+            Ok(format) => readers.read(format, input).map_err(|error| error.at(origin))?,
+            Err(unknown) if file.named || unknown.holds_jobs => return Err(unknown.error.at(origin)),
             Err(_) => skipped.push(file.path),
         }
     }
     if let Some(first) = skipped.first() {
         let text = format!("files in no known workload format are skipped, such as {}", first.display());
-        out.assume_for(skipped.len(), "file", &text);
+        readers.out.assume_for(skipped.len(), "file", &text);
     }
-    out.finish()
+    readers.finish()
 }
 
-fn read_file(format: Format, input: Input, out: &mut Collector) -> Result<(), InputError> {
-    out.count_file(format);
-    match format {
-        Format::Native => native::read(&mut Json::new(input), out),
-        Format::Description => {
-            let file = input.origin.file.clone();
-            out.generators.push(Generator::parse(&file, &input.into_text()?, out.generators.len())?.into());
-            Ok(())
+/// The collector, and the readers of those formats in which one job can span several files.
+#[derive(Default)]
+struct Readers {
+    out: Collector,
+    rest_apps: rest_apps::Answers,
+    rm_log: rm_log::Log,
+    spark: spark::Logs,
+}
+
+impl Readers {
+    fn read(&mut self, format: Format, input: Input) -> Result<(), InputError> {
+        let out = &mut self.out;
+        out.count_file(format);
+        match format {
+            Format::Native => native::read(&mut Json::new(input), out),
+            Format::Description => {
+                let file = input.origin.file.clone();
+                out.generators.push(Generator::parse(&file, &input.into_text()?, out.generators.len())?.into());
+                Ok(())
+            }
+            Format::Sls => sls::read(&mut Json::new(input), out),
+            Format::Synth => synth::read(&mut Json::new(input), out),
+            Format::Rumen => rumen::read(&mut Json::new(input), out),
+            Format::JobHistory => jhist::read(input, out),
+            Format::ResourceManagerLog => self.rm_log.read(input),
+            Format::RestApps => self.rest_apps.read(&mut Json::new(input), out),
+            Format::SparkEvents => self.spark.read(input),
+            Format::DynoYarn => dynoyarn::read(&mut Json::new(input), out),
+            Format::Swim => swim::read(input, out),
+            Format::Spreadsheet => spreadsheet::read(input, out),
+            Format::RestNodes => cluster::read_rest(&mut Json::new(input), out),
+            Format::SlsTopology => cluster::read_sls(&mut Json::new(input), out),
+            Format::RumenTopology => cluster::read_rumen(&mut Json::new(input), out),
         }
-        Format::Sls => sls::read(&mut Json::new(input), out),
+    }
+
+    fn finish(mut self) -> Result<Workload, InputError> {
+        self.spark.finish(&mut self.out)?;
+        self.rm_log.finish(&mut self.out)?;
+        self.rest_apps.finish(&mut self.out)?;
+        self.out.finish()
     }
 }

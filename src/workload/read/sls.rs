@@ -1,11 +1,9 @@
 //! The JSON traces of Hadoop's Scheduler Load Simulator.
 
-use std::fmt;
-
 use rustc_hash::FxHashMap;
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{IgnoredAny, MapAccess};
 
-use super::json::{Int, Text, TextVisitor};
+use super::fields::{Int, OpenObject, Text, deserialize_as_open_object};
 use super::{Collector, Json};
 use crate::model::{InputError, Millis, Size};
 use crate::workload::limits::{self, MAX_JOBS, MAX_TASKS_PER_JOB};
@@ -232,32 +230,6 @@ impl Task<'_> {
     }
 }
 
-/// An object whose keys are not all known in advance, because resource types are among them.
-pub trait OpenObject<'a>: Default {
-    fn read<A: MapAccess<'a>>(&mut self, key: Text<'a>, map: &mut A) -> Result<(), A::Error>;
-
-    fn from_object<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members(Self::default()))
-    }
-}
-
-struct Members<T>(T);
-
-impl<'a, T: OpenObject<'a>> Visitor<'a> for Members<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<T, A::Error> {
-        while let Some(key) = map.next_key_seed(TextVisitor)? {
-            self.0.read(key, &mut map)?;
-        }
-        Ok(self.0)
-    }
-}
-
 impl<'a> OpenObject<'a> for Entry<'a> {
     fn read<A: MapAccess<'a>>(&mut self, key: Text<'a>, map: &mut A) -> Result<(), A::Error> {
         match &*key {
@@ -304,14 +276,5 @@ impl<'a> OpenObject<'a> for Task<'a> {
     }
 }
 
-impl<'a> Deserialize<'a> for Entry<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::from_object(deserializer)
-    }
-}
-
-impl<'a> Deserialize<'a> for Task<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::from_object(deserializer)
-    }
-}
+deserialize_as_open_object!(Entry);
+deserialize_as_open_object!(Task);

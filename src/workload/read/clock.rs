@@ -1,0 +1,48 @@
+//! Dates and times of day, as logs and spreadsheets write them.
+
+use std::time::UNIX_EPOCH;
+
+use crate::model::Millis;
+
+/// Reads `2019-06-10 04:50:41,306` at the start of `text`, as if it were UTC. The date may have slashes and a year of
+/// two digits, and the fraction is optional. Returns the Unix time and what follows.
+pub fn leading_stamp(text: &str) -> Option<(Millis, &str)> {
+    let century = if text.as_bytes().get(2) == Some(&b'/') { 2 } else { 0 };
+    let (stated, rest) = text.split_at_checked(19 - century)?;
+    let mut stamp = *b"2000-00-00 00:00:00";
+    stamp[century..].copy_from_slice(stated.as_bytes());
+    if (stamp[4], stamp[7]) == (b'/', b'/') {
+        (stamp[4], stamp[7]) = (b'-', b'-');
+    }
+    let time = humantime::parse_rfc3339_weak(str::from_utf8(&stamp).ok()?).ok()?;
+    let whole_ms = time.duration_since(UNIX_EPOCH).ok()?.as_millis() as Millis;
+    let Some(fraction) = rest.strip_prefix([',', '.']) else { return Some((whole_ms, rest)) };
+    let rest = fraction.trim_start_matches(|c: char| c.is_ascii_digit());
+    let digits = fraction[..fraction.len() - rest.len()].bytes();
+    Some((whole_ms + digits.zip([100, 10, 1]).map(|(digit, ms)| i64::from(digit - b'0') * ms).sum::<i64>(), rest))
+}
+
+/// Reads `9:30`, `09:30:15.5` or `9:30 PM` as the time since midnight. Hours may pass 24.
+pub fn time_of_day_ms(text: &str) -> Option<Millis> {
+    let text = text.trim().to_ascii_lowercase();
+    let half_day = [("am", 0), ("pm", 12)].into_iter().find_map(|(mark, hour)| Some((text.strip_suffix(mark)?, hour)));
+    let mut parts = half_day.map_or(&*text, |(clock, _)| clock).trim().splitn(3, ':');
+    let (hours, minutes): (u16, u8) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+    let seconds: f64 = parts.next().map_or(Some(0.0), |seconds| seconds.replace(',', ".").parse().ok())?;
+    let hours = i64::from(half_day.map_or(hours, |(_, hour)| hours % 12 + hour));
+    let valid = minutes < 60 && (0.0..60.0).contains(&seconds);
+    valid.then(|| (hours * 60 + i64::from(minutes)) * 60_000 + (seconds * 1000.0).round() as Millis)
+}
+
+/// Reads `2024-03-01`, perhaps with a time of day and then a zone (`Z` or `+02:00`), as Unix time.
+pub fn date_time_ms(text: &str) -> Option<Millis> {
+    let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0:00"));
+    let (midnight_ms, _) = leading_stamp(&format!("{date} 00:00:00")).filter(|_| date.len() == 10)?;
+    let (time, zone) = time.split_at(time.find(['Z', 'U', '+', '-']).unwrap_or(time.len()));
+    let east_ms = match zone.split_at_checked(1) {
+        Some(("+", offset)) => time_of_day_ms(offset)?,
+        Some(("-", offset)) => -time_of_day_ms(offset)?,
+        _ => ["", "Z", "UTC"].contains(&zone).then_some(0)?,
+    };
+    Some(midnight_ms + time_of_day_ms(time)? - east_ms)
+}

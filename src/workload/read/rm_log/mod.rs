@@ -1,0 +1,196 @@
+//! The ResourceManager's log: application summaries, audit lines and the schedulers' own lines.
+//!
+//! Lines may come in any order and from any number of files, because logs are rotated and split by logger.
+
+mod app;
+mod line;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use rustc_hash::FxHashMap;
+
+use super::Collector;
+use super::input::{Input, cut_short};
+use crate::model::{InputError, Millis, Origin, Size};
+use crate::workload::Node;
+use crate::workload::limits::{self, MAX_HOSTS, MAX_JOBS, MAX_LOGGED_CONTAINERS};
+use app::{App, Container};
+use line::{AppKey, Audit};
+
+type Handler = fn(&mut Log, &str, &str) -> Result<(), InputError>;
+
+/// How each line of use is found, and what takes it. The handler gets the line, and its rest from that text on.
+const LINES: [(&str, Handler); 5] = [
+    ("USER=", Log::audit),
+    ("appId=application_", Log::summary),
+    ("ed container container_", Log::scheduled),
+    ("NodeManager from node ", Log::registered),
+    ("RackResolver: Resolved ", Log::resolved),
+];
+
+static FINDERS: LazyLock<[Finder; 5]> = LazyLock::new(|| LINES.map(|(text, _)| Finder::new(text)));
+
+pub fn recognises(head: &str) -> bool {
+    let marks = ["appId=application_", "OPERATION=AM ", "OPERATION=Submit App", "RMAuditLogger", "Starting ResourceManager"];
+    let stamped = |line: &str| line.contains("resourcemanager.") && line::stamp_ms(line).is_ok();
+    marks.iter().any(|mark| head.contains(mark)) || head.lines().any(stamped)
+}
+
+/// All that the log has said so far.
+#[derive(Default)]
+pub struct Log {
+    apps: FxHashMap<AppKey, App>,
+    containers: usize,
+    /// Each size once: containers hold a position in it.
+    sizes: Vec<Size>,
+    size_positions: FxHashMap<String, u32>,
+    nodes: BTreeMap<String, Size>,
+    racks: BTreeMap<String, String>,
+    /// How far the lines' stamps are ahead of UTC.
+    zone_ms: Option<Millis>,
+    last_stamp_ms: Millis,
+    file: Option<Origin>,
+}
+
+impl Log {
+    pub fn read(&mut self, input: Input) -> Result<(), InputError> {
+        self.file = Some(input.origin.clone());
+        input.lines(|line| {
+            let mut kinds = FINDERS.iter().zip(&LINES);
+            let found = kinds.find_map(|(finder, (_, take))| Some((finder.find(line.as_bytes())?, take)));
+            let taken = found.map_or(Ok(()), |(start, take)| take(self, line, &line[start..]));
+            taken.map_err(|error| if line.ends_with('\n') { error } else { cut_short() })
+        })
+    }
+
+    fn stamp_ms(&mut self, line: &str) -> Result<Millis, InputError> {
+        let stamp_ms = line::stamp_ms(line)?;
+        self.last_stamp_ms = self.last_stamp_ms.max(stamp_ms);
+        Ok(stamp_ms)
+    }
+
+    fn app(&mut self, key: AppKey) -> Result<&mut App, InputError> {
+        limits::at_most(self.apps.len(), MAX_JOBS, "jobs in a trace")?;
+        Ok(self.apps.entry(key).or_insert_with(|| App::new(self.file.clone())))
+    }
+
+    /// The record of a container, which learns its size from `resource` unless that is empty.
+    fn container(&mut self, id: &str, resource: &str) -> Result<&mut Container, InputError> {
+        let (app, key) = line::container_key(id)?;
+        let resource = resource.find('>').map_or(resource, |end| &resource[..=end]);
+        if !resource.is_empty() && !self.size_positions.contains_key(resource) {
+            self.size_positions.insert(resource.into(), self.sizes.len() as u32);
+            self.sizes.push(line::size(resource)?);
+        }
+        let size = self.size_positions.get(resource).copied();
+        self.containers += usize::from(!self.app(app)?.containers.contains_key(&key));
+        limits::at_most(self.containers, MAX_LOGGED_CONTAINERS, "containers in a log")?;
+        let container = self.app(app)?.containers.entry(key).or_default();
+        container.size = container.size.or(size);
+        Ok(container)
+    }
+
+    fn audit(&mut self, line: &str, rest: &str) -> Result<(), InputError> {
+        if !rest.contains("OPERATION=") {
+            // An ApplicationMaster's environment or diagnostics can name a USER too.
+            return line.find("appId=application_").map_or(Ok(()), |start| self.summary(line, &line[start..]));
+        }
+        let audit = Audit::parse(rest)?;
+        let key = match audit.operation {
+            _ if !audit.succeeded && line.ends_with('\n') => return Ok(()),
+            "AM Allocated Container" | "AM Released Container" | "Submit Application Request" | "Register App Master" => {
+                line::app_key(audit.app)?
+            }
+            _ => return Ok(()),
+        };
+        let stamp = Some(self.stamp_ms(line)?);
+        match audit.operation {
+            "AM Allocated Container" => self.container(audit.container, audit.resource)?.granted_ms = stamp,
+            "AM Released Container" => self.container(audit.container, audit.resource)?.released_ms = stamp,
+            "Submit Application Request" => self.app(key)?.submitted_ms = stamp,
+            _ => self.app(key)?.registered_ms.extend(stamp),
+        }
+        self.app(key)?.learn_names(audit.user, audit.queue);
+        Ok(())
+    }
+
+    fn summary(&mut self, line: &str, rest: &str) -> Result<(), InputError> {
+        if !line.contains("ApplicationSummary") && !rest.contains(",name=") {
+            return Ok(());
+        }
+        let totals = line::summary(rest)?;
+        if let Ok(stamp_ms) = self.stamp_ms(line) {
+            // A summary follows the finish by seconds, except when a restart repeats old ones: the least lag tells.
+            let lag_ms = stamp_ms - totals.submit_ms - totals.elapsed_ms;
+            let zone_ms = (lag_ms + QUARTER_HOUR_MS / 2).div_euclid(QUARTER_HOUR_MS) * QUARTER_HOUR_MS;
+            self.zone_ms = Some(self.zone_ms.map_or(zone_ms, |known_ms| known_ms.min(zone_ms)));
+        }
+        let key = line::app_key(&totals.id)?;
+        self.app(key)?.summary = Some(Box::new(totals));
+        Ok(())
+    }
+
+    /// `Assigned container C of capacity <..> on host H, which has N containers, <..> used and <..> available`, or the
+    /// same for `Released`. The audit line's time wins where there is one.
+    fn scheduled(&mut self, line: &str, rest: &str) -> Result<(), InputError> {
+        let verb = &line[..line.len() - rest.len()];
+        let Some((id, rest)) = rest["ed container ".len()..].split_once(" of capacity ") else { return Ok(()) };
+        let stamp = Some(self.stamp_ms(line)?);
+        let container = self.container(id, rest)?;
+        if verb.ends_with("Assign") {
+            container.granted_ms = container.granted_ms.or(stamp);
+        } else if verb.ends_with("Releas") {
+            container.released_ms = container.released_ms.or(stamp);
+        }
+        let Some((host, state)) = rest.split_once(" on host ").and_then(|(_, on)| on.split_once(':')) else {
+            return Ok(());
+        };
+        if !self.nodes.contains_key(host)
+            && let Some((used, free)) = state.split_once(" used and ")
+        {
+            // What is free is negative on a node that is overfull, as its vcores often are.
+            if let (Ok(used), Ok(free)) = (line::size(used), line::size(free)) {
+                self.add_node(host, Size::new(used.memory_mb + free.memory_mb, used.vcores + free.vcores))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn registered(&mut self, _line: &str, rest: &str) -> Result<(), InputError> {
+        let Some((node, capability)) = rest.split_once("registered with capability") else { return Ok(()) };
+        let host = node["NodeManager from node ".len()..].split('(').next().unwrap_or_default();
+        self.add_node(host, line::size(capability)?)
+    }
+
+    fn add_node(&mut self, host: &str, size: Size) -> Result<(), InputError> {
+        self.nodes.insert(host.into(), size);
+        limits::at_most(self.nodes.len(), MAX_HOSTS, "hosts")
+    }
+
+    fn resolved(&mut self, _line: &str, rest: &str) -> Result<(), InputError> {
+        if let Some((host, rack)) = rest["RackResolver: Resolved ".len()..].trim().split_once(" to ") {
+            self.racks.insert(host.into(), rack.into());
+        }
+        limits::at_most(self.racks.len(), MAX_HOSTS, "hosts")
+    }
+
+    pub fn finish(mut self, out: &mut Collector) -> Result<(), InputError> {
+        for (name, size) in std::mem::take(&mut self.nodes) {
+            let rack = self.racks.remove(&name).unwrap_or_default();
+            let (memory_mb, vcores) = (Some(size.memory_mb), Some(size.vcores));
+            let node = Node { name, rack, memory_mb, vcores, custom: size.custom, ..Node::default() };
+            out.hosts.describe(node).map_err(|error| error.at(self.file.clone()))?;
+        }
+        let mut apps: Vec<_> = self.apps.into_iter().collect();
+        apps.sort_by_key(|(key, _)| *key);
+        let context = app::Context { sizes: &self.sizes, zone_ms: self.zone_ms, last_stamp_ms: self.last_stamp_ms };
+        apps.into_iter().try_for_each(|(key, app)| {
+            let file = app.file.clone();
+            app.add_to(key, &context, out).map_err(|error| error.at(file))
+        })
+    }
+}
+
+const QUARTER_HOUR_MS: Millis = 15 * 60_000;

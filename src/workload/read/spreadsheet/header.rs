@@ -1,0 +1,114 @@
+//! Which column is which, and what separates them.
+
+use crate::model::{InputError, nearest};
+
+/// How many rows of titles and notes may come before the header.
+const TITLE_ROWS: usize = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Column {
+    Id,
+    Name,
+    Submit,
+    Duration,
+    Tasks,
+    Memory,
+    Vcores,
+    MasterMemory,
+    Queue,
+    User,
+    Priority,
+    Label,
+    After,
+    Deadline,
+}
+
+/// The names of each column, in lower case with `_` between words. The first is the documented one.
+const NAMES: &[(Column, &[&str])] = &[
+    (Column::Id, &["id", "job", "job_id", "app", "app_id", "application", "application_id"]),
+    (Column::Name, &["name", "job_name"]),
+    (Column::Submit, &["submit", "submit_time", "submitted", "start", "start_time", "arrival"]),
+    (Column::Duration, &["duration", "task_duration", "runtime", "run_time"]),
+    (Column::Tasks, &["tasks", "containers", "count", "num_tasks", "task_count"]),
+    (Column::Memory, &["memory", "mem", "task_memory", "container_memory"]),
+    (Column::Vcores, &["vcores", "cores", "cpus", "cpu", "task_vcores"]),
+    (Column::MasterMemory, &["am_memory", "master_memory"]),
+    (Column::Queue, &["queue", "pool"]),
+    (Column::User, &["user", "owner"]),
+    (Column::Priority, &["priority"]),
+    (Column::Label, &["label", "node_label"]),
+    (Column::After, &["after", "depends_on", "depends", "dependencies"]),
+    (Column::Deadline, &["deadline"]),
+];
+
+const UNITS: [&str; 16] =
+    ["ms", "s", "sec", "secs", "seconds", "m", "min", "mins", "minutes", "h", "hours", "days", "mb", "mib", "gb", "gib"];
+
+/// A column of the file, with the unit that its heading gives to bare numbers, as in `memory (GB)`.
+pub struct Heading {
+    pub column: Column,
+    pub position: usize,
+    pub unit: Option<&'static str>,
+    pub text: String,
+}
+
+pub struct Header {
+    pub separator: u8,
+    /// How many records there are up to and including the header.
+    pub rows: usize,
+    pub width: usize,
+    pub headings: Vec<Heading>,
+    pub unknown: Vec<String>,
+}
+
+pub fn reader<R: std::io::Read>(source: R, separator: u8) -> csv::Reader<R> {
+    csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(source)
+}
+
+impl Header {
+    /// The first row, under any usual separator, that names both a submission time and a duration.
+    pub fn find(head: &[u8]) -> Option<Self> {
+        b",;\t|".iter().find_map(|&separator| {
+            let rows = reader(head, separator).into_byte_records().take(TITLE_ROWS).map_while(Result::ok);
+            let mut headers = rows.zip(1..).map(|(row, rows)| Self::of(&row, separator, rows));
+            headers.find(|header| header.get(Column::Submit).and(header.get(Column::Duration)).is_some())
+        })
+    }
+
+    fn of(row: &csv::ByteRecord, separator: u8, rows: usize) -> Self {
+        let mut header = Self { separator, rows, width: row.len(), headings: Vec::new(), unknown: Vec::new() };
+        for (position, cell) in row.iter().enumerate() {
+            let text = String::from_utf8_lossy(cell).trim().to_owned();
+            let lower = text.to_lowercase();
+            let mut words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
+            let unit = UNITS.into_iter().find(|unit| words.len() > 1 && words.last() == Some(unit));
+            words.truncate(words.len() - usize::from(unit.is_some()));
+            match NAMES.iter().find(|(_, names)| names.iter().any(|name| name.replace('_', "") == words.concat())) {
+                Some(&(column, _)) => header.headings.push(Heading { column, position, unit, text }),
+                None => header.unknown.extend((!text.is_empty()).then_some(text)),
+            }
+        }
+        header
+    }
+
+    pub fn get(&self, column: Column) -> Option<&Heading> {
+        self.headings.iter().find(|heading| heading.column == column)
+    }
+
+    /// Refuses two columns for one thing, and a heading that looks like a misspelling of a missing column.
+    pub fn check(&self) -> Result<(), InputError> {
+        for heading in &self.headings {
+            if let Some(first) = self.get(heading.column).filter(|first| first.position != heading.position) {
+                let cause = format!("the columns `{}` and `{}` mean the same", first.text, heading.text);
+                return Err(InputError::new(cause).help("rename the one that yarnsim should ignore"));
+            }
+        }
+        let missing = NAMES.iter().filter(|(column, _)| self.get(*column).is_none()).map(|(_, names)| names[0]);
+        let missing: Vec<&str> = missing.filter(|name| name.len() > 4).collect();
+        match self.unknown.iter().find_map(|text| Some((text, nearest(text, missing.iter().copied())?))) {
+            Some((text, meant)) => Err(InputError::new(format!("unknown column `{text}`"))
+                .help(format!("did you mean `{meant}`? If not, give it a name that is less alike"))),
+            None => Ok(()),
+        }
+    }
+}
