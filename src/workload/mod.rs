@@ -21,6 +21,7 @@ pub use anonymise::anonymised;
 pub use census::{Census, Tally};
 pub use generate::Description;
 pub use native::{WorkloadFile, write_workload};
+pub(crate) use read::is_among;
 pub use read::{Format, ReadOptions};
 pub use reshape::{MAX_LOAD, Reshape};
 pub use trace::{

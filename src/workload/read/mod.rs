@@ -28,6 +28,7 @@ pub(super) use collector::Collector;
 use collector::Detail;
 pub use format::Format;
 use input::Input;
+pub use input::is_among;
 pub(super) use json::Json;
 
 use super::generate::Generator;

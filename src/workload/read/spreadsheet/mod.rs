@@ -191,7 +191,7 @@ fn with_unit(text: &str, unit: Option<&str>) -> Result<String, String> {
     if let Some((_, fraction)) = number.trim().split_once(',').filter(|(_, fraction)| fraction.len() == 3) {
         return Err(format!("`{text}` could have a decimal comma or a separator before {fraction}: write it without"));
     }
-    Ok([&number.replace(',', "."), if own_unit.is_empty() { unit.unwrap_or("") } else { own_unit }].concat())
+    Ok(number.replace(',', ".") + if own_unit.is_empty() { unit.unwrap_or("") } else { own_unit })
 }
 
 /// A whole number, perhaps with separators between its thousands or with zeros after its point.
