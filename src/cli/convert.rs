@@ -62,7 +62,7 @@ impl Destination {
         }
         let mut jobs = 0;
         write_atomically(file, |out| write_workload(out, nodes, stream).map(|written| jobs = written))?;
-        output::tell("wrote", format_args!("{} to {}", counted(jobs as u64, "job"), file.display()));
+        output::tell("wrote", format_args!("{} to {}", counted(jobs as i64, "job"), file.display()));
         Ok(ExitCode::SUCCESS)
     }
 }

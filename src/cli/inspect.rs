@@ -97,24 +97,28 @@ impl<'a> Cluster<'a> {
             sized => format!("{size} on the {sized} that state a size"),
         };
         let labels: String = self.labels.iter().map(|(label, nodes)| format!("; {nodes} labelled {label}")).collect();
-        format!("{} in {}; {sizes}{labels}", counted(self.nodes as u64, "node"), counted(self.racks as u64, "rack"))
+        format!("{} in {}; {sizes}{labels}", counted(self.nodes as i64, "node"), counted(self.racks as i64, "rack"))
     }
 }
 
 impl Inspection<'_> {
     fn text(&self) -> String {
-        let formats = self.formats.iter().map(|(format, files)| format!("{format} ({})", counted(*files as u64, "file")));
+        let formats =
+            self.formats.iter().map(|(format, files)| format!("{format} ({})", counted(*files as i64, "file")));
         let mut facts = vec![("Format", formats.collect::<Vec<_>>().join(", "))];
         let has_jobs = self.census.total.apps > 0;
         if has_jobs {
             facts.extend(self.job_facts());
         }
         facts.push(("Cluster", self.cluster.text()));
-        let mut parts = vec![facts.iter().map(|(name, fact)| format!("{name:<10} {fact}")).collect::<Vec<_>>().join("\n")];
+        let mut parts =
+            vec![facts.iter().map(|(name, fact)| format!("{name:<10} {fact}")).collect::<Vec<_>>().join("\n")];
         if has_jobs {
-            parts.extend([("queue", &self.census.queues), ("user", &self.census.users)].map(|(kind, tallies)| {
-                busiest(kind, tallies, &self.census.total).to_string().trim_end().to_owned()
-            }));
+            parts.extend(
+                [("queue", &self.census.queues), ("user", &self.census.users)].map(|(kind, tallies)| {
+                    busiest(kind, tallies, &self.census.total).to_string().trim_end().to_owned()
+                }),
+            );
         }
         if !self.assumptions.is_empty() {
             parts.push(format!("Assumptions\n  - {}", self.assumptions.join("\n  - ")));
@@ -130,13 +134,17 @@ impl Inspection<'_> {
         let first = self.epoch_ms.map_or_else(|| format_duration(census.first_submit_ms), date);
         let mut facts = vec![
             ("Jobs", format!("{} ({}){}", count(total.apps), kinds.join(", "), failed.unwrap_or_default())),
-            ("Submitted", format!("over {}, from {first}", format_duration(census.last_submit_ms - census.first_submit_ms))),
+            (
+                "Submitted",
+                format!("over {}, from {first}", format_duration(census.last_submit_ms - census.first_submit_ms)),
+            ),
             ("Tasks", format!("{}, of which {} prefer hosts", count(total.tasks), count(census.tasks_with_hosts))),
             ("Work", format!("{} task-seconds", count(total.task_seconds.round() as u64))),
             ("Largest", format!("{} in one container", format_memory(self.largest_container_mb))),
         ];
         if census.recorded_mb_seconds > 0 {
-            let (memory, vcores) = (format_count(census.recorded_mb_seconds), format_count(census.recorded_vcore_seconds));
+            let (memory, vcores) =
+                (format_count(census.recorded_mb_seconds), format_count(census.recorded_vcore_seconds));
             facts.push(("Recorded", format!("{memory} MB-seconds and {vcores} vcore-seconds, by YARN's count")));
         }
         facts
@@ -151,11 +159,11 @@ fn count(count: u64) -> String {
 fn busiest(kind: &str, tallies: &BTreeMap<Arc<str>, Tally>, total: &Tally) -> Table {
     let mut sorted: Vec<_> = tallies.iter().collect();
     sorted.sort_by(|(_, one), (_, other)| other.task_mb_seconds.total_cmp(&one.task_mb_seconds));
-    let title = match tallies.len() {
-        all @ ..=SHOWN_ROWS => counted(all as u64, kind),
-        all => format!("The {SHOWN_ROWS} busiest of {}", counted(all as u64, kind)),
+    let heading = match tallies.len() {
+        ..=SHOWN_ROWS => kind.into(),
+        all => format!("{kind} ({SHOWN_ROWS} busiest of {})", format_count(all as i64)),
     };
-    let mut table = Table::new(title, &[kind, "jobs", "tasks", "task-seconds", "share of memory"]);
+    let mut table = Table::new("", &[&heading, "jobs", "tasks", "task-seconds", "share of memory"]);
     table.rows.extend(sorted.into_iter().take(SHOWN_ROWS).map(|(name, tally)| {
         let share = (total.task_mb_seconds > 0.0).then(|| tally.task_mb_seconds / total.task_mb_seconds);
         let counts = [tally.apps, tally.tasks, tally.task_seconds.round() as u64].map(Cell::count);

@@ -1,5 +1,8 @@
 //! Flags in, text out. One module for each command.
 
+mod convert;
+mod generate;
+mod inspect;
 mod output;
 mod replay;
 
@@ -21,6 +24,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Replay(replay::Args),
+    Inspect(inspect::Args),
+    Convert(convert::Args),
+    Generate(generate::Args),
 }
 
 /// Runs the command named on the command line.
@@ -34,5 +40,8 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> CommandResult {
     match command {
         Command::Replay(args) => replay::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
+        Command::Convert(args) => convert::run(&args),
+        Command::Generate(args) => generate::run(&args),
     }
 }

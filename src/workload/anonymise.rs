@@ -55,7 +55,10 @@ pub fn anonymised(nodes: &[Node], stream: JobStream, keep_queues: bool) -> (Vec<
     let nodes = nodes.iter().map(|node| Node {
         name: aliases.of("node", &node.name).to_string(),
         rack: aliases.rack(&node.rack),
-        label: node.label.clone().map(|label| if keep_queues { label } else { aliases.of("label", &label).to_string() }),
+        label: node
+            .label
+            .clone()
+            .map(|label| if keep_queues { label } else { aliases.of("label", &label).to_string() }),
         ..node.clone()
     });
     let nodes = nodes.collect();

@@ -27,7 +27,11 @@ pub fn write_workload(out: &mut dyn Write, nodes: &[Node], stream: JobStream) ->
     Ok(count)
 }
 
-fn write_list<T: Serialize>(out: &mut dyn Write, key: &str, items: impl Iterator<Item = io::Result<T>>) -> io::Result<usize> {
+fn write_list<T: Serialize>(
+    out: &mut dyn Write,
+    key: &str,
+    items: impl Iterator<Item = io::Result<T>>,
+) -> io::Result<usize> {
     write!(out, "\n\"{key}\": [")?;
     let mut count = 0;
     for item in items {

@@ -62,7 +62,10 @@ const UNPACK: &str = "unpack it; yarnsim reads plain, gzip and zstd files";
 impl Format {
     pub(super) fn of(head: &[u8]) -> Result<Self, Unknown> {
         if let Some((_, what, help)) = UNUSABLE.iter().find(|(start, ..)| head.starts_with(start)) {
-            return Err(Unknown { error: InputError::new(format!("this file is {what}")).help(*help), holds_jobs: true });
+            return Err(Unknown {
+                error: InputError::new(format!("this file is {what}")).help(*help),
+                holds_jobs: true,
+            });
         }
         let text = String::from_utf8_lossy(head);
         let text = text.trim_start();

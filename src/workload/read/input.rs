@@ -47,7 +47,8 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Found>, InputError> {
 /// Whether `file` is one of the files that `paths` stand for.
 pub fn is_among(file: &Path, paths: &[PathBuf]) -> bool {
     let Ok(real) = fs::canonicalize(file) else { return false };
-    find(paths).is_ok_and(|files| files.iter().any(|found| fs::canonicalize(&found.path).is_ok_and(|path| path == real)))
+    find(paths)
+        .is_ok_and(|files| files.iter().any(|found| fs::canonicalize(&found.path).is_ok_and(|path| path == real)))
 }
 
 #[derive(Default)]

@@ -158,7 +158,9 @@ impl Json {
                 return elements(json);
             }
             json.object(|json, key| match key {
-                _ if key == plural => json.object(|json, key| if key == singular { elements(json) } else { json.skip() }),
+                _ if key == plural => {
+                    json.object(|json, key| if key == singular { elements(json) } else { json.skip() })
+                }
                 _ if key == singular => elements(json),
                 _ => json.skip(),
             })

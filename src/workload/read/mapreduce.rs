@@ -76,7 +76,8 @@ const MASTER: Role = Role {
     label: "mapreduce.job.node-label-expression",
     default_mb: 1536,
 };
-const SLOW_START: [&str; 2] = ["mapreduce.job.reduce.slowstart.completedmaps", "mapred.reduce.slowstart.completed.maps"];
+const SLOW_START: [&str; 2] =
+    ["mapreduce.job.reduce.slowstart.completedmaps", "mapred.reduce.slowstart.completed.maps"];
 const QUEUE: [&str; 2] = ["mapreduce.job.queuename", "mapred.job.queue.name"];
 
 /// The properties of one kind of container. Of two spellings, the first wins.
@@ -117,7 +118,8 @@ impl Settings {
     fn size(&self, role: &Role, out: &mut Collector) -> Result<Size, InputError> {
         let stated = role.memory.iter().find_map(|key| self.positive(key)).or_else(|| self.memory_from_heap(role));
         if stated.is_none() {
-            let text = format!("no size is stated for {}, so it has Hadoop's default of {} MB", role.what, role.default_mb);
+            let text =
+                format!("no size is stated for {}, so it has Hadoop's default of {} MB", role.what, role.default_mb);
             out.assume_for(1, "job", &text);
         }
         let memory_mb = limits::memory_mb(role.memory[0], stated.unwrap_or(role.default_mb))?;

@@ -49,7 +49,8 @@ fn add(row: &Row, out: &mut Collector) -> Result<(), InputError> {
     let maps = row.input_bytes.div_ceil(MAP_BYTES);
     let mut stages = vec![stage("map", MAP_PRIORITY, maps, row.input_bytes.saturating_add(map_output), out)?];
     if row.shuffle_bytes > 0 {
-        let (reduces, bytes) = (row.shuffle_bytes.div_ceil(REDUCE_BYTES), row.shuffle_bytes.saturating_add(row.output_bytes));
+        let (reduces, bytes) =
+            (row.shuffle_bytes.div_ceil(REDUCE_BYTES), row.shuffle_bytes.saturating_add(row.output_bytes));
         stages.push(Stage { after: vec![0], ..stage("reduce", REDUCE_PRIORITY, reduces, bytes, out)? });
     }
     let job = Job {
@@ -68,7 +69,8 @@ fn add(row: &Row, out: &mut Collector) -> Result<(), InputError> {
 fn stage(name: &str, priority: i32, tasks: u64, bytes: u64, out: &mut Collector) -> Result<Stage, InputError> {
     let tasks = tasks.max(1);
     let duration_ms = TASK_SETUP_MS + (bytes as f64 / tasks as f64 / BYTES_PER_SECOND * 1000.0).round() as Millis;
-    let mut stage = Stage { name: out.name(name), size: Size::new(1024, 1), priority: Some(priority), ..Stage::default() };
+    let mut stage =
+        Stage { name: out.name(name), size: Size::new(1024, 1), priority: Some(priority), ..Stage::default() };
     out.push_tasks(&mut stage.tasks, tasks as usize, duration_ms, &[])?;
     Ok(stage)
 }

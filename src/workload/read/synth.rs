@@ -106,7 +106,8 @@ impl Sample {
             let weights = self.weights.clone().unwrap_or_else(|| vec![1.0; values.len()]);
             return Weighted::new(values, weights).map(Spread::Choice);
         }
-        let mean = not_negative("`val`", self.val.ok_or_else(|| InputError::new("a sample needs `val` or `discrete`"))?)?;
+        let mean =
+            not_negative("`val`", self.val.ok_or_else(|| InputError::new("a sample needs `val` or `discrete`"))?)?;
         let Some(stated) = self.std.filter(|_| mean > 0.0) else { return Ok(Spread::Constant(mean)) };
         let deviation = if not_negative("`std`", stated)? == 0.0 { mean / 6.0 } else { stated };
         match self.dist.as_deref().unwrap_or("LOGNORM") {
@@ -119,7 +120,8 @@ impl Sample {
 
 impl StatedClass {
     fn older_sample(&self, name: &str, scale: f64) -> Sample {
-        let number = |suffix| self.older.get(&format!("{name}_{suffix}")).and_then(Value::as_f64).unwrap_or(0.0) * scale;
+        let number =
+            |suffix| self.older.get(&format!("{name}_{suffix}")).and_then(Value::as_f64).unwrap_or(0.0) * scale;
         Sample { val: Some(number("avg")), std: Some(number("stddev")), ..Sample::default() }
     }
 

@@ -36,7 +36,11 @@ pub struct Totals {
 impl Totals {
     /// A job without containers, with the names and times of the real one.
     pub fn outline(&self, out: &mut Collector) -> Job {
-        out.assume_for(usize::from(!self.finished), "job", "an unfinished job is replayed for the work that it had done");
+        out.assume_for(
+            usize::from(!self.finished),
+            "job",
+            "an unfinished job is replayed for the work that it had done",
+        );
         Job {
             id: self.id.clone(),
             name: self.name.clone(),
@@ -71,7 +75,11 @@ impl Totals {
                 self.spread(held as f64 * 1000.0, running_ms.max(1), &mut job, out)?;
             }
             None => {
-                out.assume_for(1, "job", "a job with no recorded use is replayed as a 1,024 MB ApplicationMaster alone");
+                out.assume_for(
+                    1,
+                    "job",
+                    "a job with no recorded use is replayed as a 1,024 MB ApplicationMaster alone",
+                );
                 let ran = self.memory_mb_seconds.is_none() || (self.finished && !self.failed);
                 job.master.size = Size::new(STEP_MB as i64, 1);
                 (job.master.startup_ms, job.master.exit_ms) = (Some(if ran { running_ms } else { 0 }), Some(0));
@@ -80,9 +88,16 @@ impl Totals {
         out.add_real(job, Detail::Totals)
     }
 
-    fn spread(&self, held_mb_ms: f64, running_ms: Millis, job: &mut Job, out: &mut Collector) -> Result<(), InputError> {
+    fn spread(
+        &self,
+        held_mb_ms: f64,
+        running_ms: Millis,
+        job: &mut Job,
+        out: &mut Collector,
+    ) -> Result<(), InputError> {
         let mean_mb = held_mb_ms / running_ms as f64;
-        let mean_vcores = self.vcore_seconds.map_or(mean_mb / USUAL_MASTER_MB, |held| held as f64 * 1e3 / running_ms as f64);
+        let mean_vcores =
+            self.vcore_seconds.map_or(mean_mb / USUAL_MASTER_MB, |held| held as f64 * 1e3 / running_ms as f64);
         // Most containers have one vcore, so the vcores tell how many there were.
         let containers = mean_vcores.round().max(1.0);
         let size_mb = ((mean_mb / containers / STEP_MB).round() * STEP_MB).clamp(STEP_MB, LARGEST_MB);

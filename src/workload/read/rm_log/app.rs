@@ -97,7 +97,8 @@ impl App {
 
     /// Splits the granted containers into those of ApplicationMasters and the rest.
     fn held(&self, log: &Context) -> (Vec<Held>, Vec<Held>) {
-        let finish = self.summary.as_ref().zip(log.zone_ms).map(|(app, zone_ms)| app.submit_ms + app.elapsed_ms + zone_ms);
+        let finish =
+            self.summary.as_ref().zip(log.zone_ms).map(|(app, zone_ms)| app.submit_ms + app.elapsed_ms + zone_ms);
         let (mut masters, mut tasks, mut last_attempt) = (Vec::new(), Vec::new(), None);
         for (&(attempt, serial), container) in &self.containers {
             let Some(from_ms) = container.granted_ms else { continue };
@@ -176,7 +177,9 @@ fn add_stages<'a>(
         }
     }
     let text = match batch {
-        true => "the log has grants but no asks: a batch job asks at once for the containers that it held without a break",
+        true => {
+            "the log has grants but no asks: a batch job asks at once for the containers that it held without a break"
+        }
         false => "the log has grants but no asks: a Spark, Tez or other long-lived job asks at the times of its grants",
     };
     out.assume_for(1, "job", text);

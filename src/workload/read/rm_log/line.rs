@@ -128,7 +128,9 @@ pub fn summary(text: &str) -> Result<Totals, InputError> {
         }
     }
     let [Some(start_ms), Some(finish_ms)] = times else {
-        return Err(InputError::new("this application summary lacks `startTime` or `finishTime`: it has been cut short"));
+        return Err(InputError::new(
+            "this application summary lacks `startTime` or `finishTime`: it has been cut short",
+        ));
     };
     Ok(Totals { submit_ms: start_ms, elapsed_ms: (finish_ms - start_ms).max(0), ..totals })
 }

@@ -33,7 +33,8 @@ const LINES: [(&str, Handler); 5] = [
 static FINDERS: LazyLock<[Finder; 5]> = LazyLock::new(|| LINES.map(|(text, _)| Finder::new(text)));
 
 pub fn recognises(head: &str) -> bool {
-    let marks = ["appId=application_", "OPERATION=AM ", "OPERATION=Submit App", "RMAuditLogger", "Starting ResourceManager"];
+    let marks =
+        ["appId=application_", "OPERATION=AM ", "OPERATION=Submit App", "RMAuditLogger", "Starting ResourceManager"];
     let stamped = |line: &str| line.contains("resourcemanager.") && line::stamp_ms(line).is_ok();
     marks.iter().any(|mark| head.contains(mark)) || head.lines().any(stamped)
 }
@@ -100,9 +101,10 @@ impl Log {
         let audit = Audit::parse(rest)?;
         let key = match audit.operation {
             _ if !audit.succeeded && line.ends_with('\n') => return Ok(()),
-            "AM Allocated Container" | "AM Released Container" | "Submit Application Request" | "Register App Master" => {
-                line::app_key(audit.app)?
-            }
+            "AM Allocated Container"
+            | "AM Released Container"
+            | "Submit Application Request"
+            | "Register App Master" => line::app_key(audit.app)?,
             _ => return Ok(()),
         };
         let stamp = Some(self.stamp_ms(line)?);

@@ -70,7 +70,10 @@ fn note(attempts: &[(Start, Attempt)], startup_ms: Millis, out: &mut Collector) 
         (last.end_ms.is_none(), "an event log without an end is replayed up to its last task"),
         (startup_ms > LONGEST_STARTUP_MS, "a wait of over a minute for the first executor is taken as queueing"),
         (first.settings.text("executor.memory").is_none(), "no size is stated, so executors have Spark's default 1 GB"),
-        (first.settings.asks_for_gpus(), "executors' GPUs are left out: the log does not say whether YARN counted them"),
+        (
+            first.settings.asks_for_gpus(),
+            "executors' GPUs are left out: the log does not say whether YARN counted them",
+        ),
         (elsewhere, "a Spark job that did not run on YARN is replayed as if it had"),
     ] {
         out.assume_for(usize::from(applies), "job", text);

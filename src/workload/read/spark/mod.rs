@@ -119,7 +119,8 @@ pub struct Logs(BTreeMap<PathBuf, Attempt>);
 impl Logs {
     pub fn read(&mut self, input: Input) -> Result<(), InputError> {
         let file: &Path = &input.origin.file.clone();
-        let rolled = |folder: &&Path| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("eventlog_v2"));
+        let rolled =
+            |folder: &&Path| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("eventlog_v2"));
         let folder = file.parent().filter(rolled);
         let attempt = self.0.entry(folder.unwrap_or(file).into()).or_default();
         attempt.file.get_or_insert(input.origin.clone());

@@ -22,7 +22,9 @@ impl<'a> OpenObject<'a> for Settings {
         let families = ["executor.", "driver.", "yarn.", "dynamicAllocation.", "memory.", "task.", "submit.", "master"];
         let key = key.strip_prefix("spark.").filter(|key| families.iter().any(|family| key.starts_with(family)));
         // Class paths and Java options are long, and of no use here.
-        self.0.extend(key.zip(value.filter(|value| value.len() < 256)).map(|(key, value)| (key.into(), value.trim().into())));
+        self.0.extend(
+            key.zip(value.filter(|value| value.len() < 256)).map(|(key, value)| (key.into(), value.trim().into())),
+        );
         Ok(())
     }
 }

@@ -41,8 +41,9 @@ const NAMES: &[(Column, &[&str])] = &[
     (Column::Deadline, &["deadline"]),
 ];
 
-const UNITS: [&str; 16] =
-    ["ms", "s", "sec", "secs", "seconds", "m", "min", "mins", "minutes", "h", "hours", "days", "mb", "mib", "gb", "gib"];
+const UNITS: [&str; 16] = [
+    "ms", "s", "sec", "secs", "seconds", "m", "min", "mins", "minutes", "h", "hours", "days", "mb", "mib", "gb", "gib",
+];
 
 /// A column of the file, with the unit that its heading gives to bare numbers, as in `memory (GB)`.
 pub struct Heading {

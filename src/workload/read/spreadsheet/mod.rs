@@ -122,7 +122,10 @@ impl Row<'_> {
             label: self.text(Column::Label)?.map(|label| out.name(label)),
             after: after.filter(|id| !id.is_empty()).map(String::from).collect(),
             deadline_ms: self.deadline_ms(&submit, submit_ms)?,
-            master: Master { size: self.size(Column::MasterMemory, 1, "an ApplicationMaster", out)?, ..Master::default() },
+            master: Master {
+                size: self.size(Column::MasterMemory, 1, "an ApplicationMaster", out)?,
+                ..Master::default()
+            },
             stages: vec![self.stage(out)?],
             ..Job::default()
         })
@@ -132,7 +135,8 @@ impl Row<'_> {
         let count = self.parsed(Column::Tasks, |text, _| whole(text))?;
         out.assume_for(usize::from(count.is_none()), "job", "no number of tasks is stated, so there is one");
         let count = limits::within("the number of tasks", count.unwrap_or(1), 1, MAX_TASKS_PER_JOB as i64)?;
-        let vcores = limits::within("vcores", self.parsed(Column::Vcores, |text, _| whole(text))?.unwrap_or(1), 1, 1 << 20)?;
+        let vcores =
+            limits::within("vcores", self.parsed(Column::Vcores, |text, _| whole(text))?.unwrap_or(1), 1, 1 << 20)?;
         let size = self.size(Column::Memory, vcores, "a task", out)?;
         let mut stage = Stage { name: out.name("tasks"), size, ..Stage::default() };
         let duration_ms = self.needed(Column::Duration, self.parsed(Column::Duration, duration_ms)?)?;
@@ -155,7 +159,9 @@ impl Row<'_> {
             (Some(When::After(ms)), _) => ms,
             (Some(When::TimeOfDay(ms)), _) => (ms - submit_ms).rem_euclid(DAY_MS),
             (Some(When::Date(ms)), When::Date(_)) => ms - submit_ms,
-            (Some(When::Date(_)), _) => return Err(InputError::new("the deadline has a date, but the submission has none")),
+            (Some(When::Date(_)), _) => {
+                return Err(InputError::new("the deadline has a date, but the submission has none"));
+            }
         };
         limits::time_ms("the time from submission to deadline, in ms,", deadline_ms).map(Some)
     }
@@ -177,7 +183,9 @@ fn when(text: &str, unit: Option<&str>) -> Result<When, String> {
 fn duration_ms(text: &str, unit: Option<&str>) -> Result<Millis, String> {
     match text.matches(':').count() {
         0 => parse_duration_ms(&with_unit(text, unit)?).map_err(|cause| match unit {
-            None if text.parse::<f64>().is_ok() => format!("{cause}; or name one in the heading, as in `duration (min)`"),
+            None if text.parse::<f64>().is_ok() => {
+                format!("{cause}; or name one in the heading, as in `duration (min)`")
+            }
             _ => cause,
         }),
         1 => Err(format!("`{text}` could be hours or minutes: write it as 0:05:00 or 5m")),
