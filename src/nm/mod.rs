@@ -1,1 +1,64 @@
-//! What a NodeManager reports, and when.
+//! What a NodeManager decides: which containers run, what it has to report, and which it has been told to stop.
+//!
+//! It starts no process and reads no clock. Its driver, simulated or live, does both.
+
+use crate::model::{ContainerId, Exit};
+
+/// One node's containers. A container counts as running from the moment it is accepted.
+#[derive(Clone, Debug, Default)]
+pub struct NodeManager {
+    running: Vec<ContainerId>,
+    report: Report,
+    kill_orders: Vec<ContainerId>,
+}
+
+/// What has changed since the last heartbeat that the ResourceManager answered.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    pub launched: Vec<ContainerId>,
+    pub completed: Vec<(ContainerId, Exit)>,
+}
+
+impl NodeManager {
+    pub fn running(&self) -> &[ContainerId] {
+        &self.running
+    }
+
+    #[inline]
+    pub fn start(&mut self, id: ContainerId) {
+        self.running.push(id);
+        self.report.launched.push(id);
+    }
+
+    /// Notes that a container's processes are gone, and says whether that is news. Hadoop then heartbeats at once.
+    #[inline]
+    pub fn exited(&mut self, id: ContainerId, exit: Exit) -> bool {
+        let Some(position) = self.running.iter().position(|running| *running == id) else { return false };
+        self.running.swap_remove(position);
+        self.report.launched.retain(|launched| *launched != id);
+        self.report.completed.push((id, exit));
+        true
+    }
+
+    /// The ResourceManager has ended a container. Says whether it runs here, in which case the order to stop it
+    /// travels with the answer to the next heartbeat.
+    pub fn order_kill(&mut self, id: ContainerId) -> bool {
+        let is_running = self.running.contains(&id);
+        if is_running {
+            self.kill_orders.push(id);
+        }
+        is_running
+    }
+
+    /// Starts a heartbeat: moves what there is to report into `report`, and the orders that will come back into
+    /// `kill_orders`. Both are emptied first; the caller keeps them so that no heartbeat allocates.
+    #[inline]
+    pub fn heartbeat(&mut self, report: &mut Report, kill_orders: &mut Vec<ContainerId>) {
+        report.launched.clear();
+        report.completed.clear();
+        kill_orders.clear();
+        report.launched.append(&mut self.report.launched);
+        report.completed.append(&mut self.report.completed);
+        kill_orders.append(&mut self.kill_orders);
+    }
+}

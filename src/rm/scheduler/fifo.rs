@@ -108,7 +108,7 @@ impl Fifo {
     }
 
     fn copy_headroom(&mut self, cluster: &Cluster) {
-        self.headroom = cluster.total - cluster.used;
+        self.headroom = (cluster.total - cluster.used).each_max(Resource::ZERO);
         self.headroom_copies += 1;
         self.headroom_is_stale = false;
     }
@@ -145,12 +145,7 @@ impl Policy for Fifo {
     }
 
     fn headroom(&mut self, _: &Cluster, app: AppId) -> Resource {
-        if self.apps[app].copies_at_start == self.headroom_copies {
-            return Resource::ZERO;
-        }
-        let mut headroom = self.headroom;
-        headroom[Resource::MEMORY] = headroom.memory_mb().max(0);
-        headroom
+        if self.apps[app].copies_at_start == self.headroom_copies { Resource::ZERO } else { self.headroom }
     }
 
     fn offer(&mut self, cluster: &mut Cluster, node: NodeId) {
