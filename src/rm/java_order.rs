@@ -2,21 +2,37 @@
 //!
 //! Hashes assume what the driver of real Hadoop fixes: a ResourceManager started at time 0, and nodes on port 8041.
 
-use crate::model::ContainerId;
+use std::cmp::Ordering;
+
+use crate::model::{AppId, AskKey, ContainerId};
+
+const FIRST_BUCKETS: usize = 16;
 
 fn mix(seed: i32, prime: i32, parts: [i32; 2]) -> i32 {
     parts.into_iter().fold(seed, |hash, part| hash.wrapping_mul(prime).wrapping_add(part))
 }
 
+fn fold(long: u64) -> i32 {
+    (long ^ (long >> 32)) as i32
+}
+
+pub fn app_hash(app: AppId) -> i32 {
+    mix(6521, 371_237, [0, app.0 as i32])
+}
+
 pub fn container_hash(id: ContainerId) -> i32 {
-    let app = mix(6521, 371_237, [0, id.app.0 as i32]);
-    let attempt = mix(5501, 347_671, [app, id.attempt as i32]);
-    ((id.number ^ (id.number >> 32)) as i32).wrapping_mul(31).wrapping_add(attempt)
+    let attempt = mix(5501, 347_671, [app_hash(id.app), id.attempt as i32]);
+    fold(id.number).wrapping_mul(31).wrapping_add(attempt)
+}
+
+pub fn key_hash(key: AskKey) -> i32 {
+    let priority = 9511_i32.wrapping_mul(517_861).wrapping_add(key.priority);
+    mix(priority, 31, [fold(key.request as u64), 0])
 }
 
 /// The buckets of a `HashMap` that has held at most this many entries.
 pub fn map_buckets(most_entries: usize) -> usize {
-    (most_entries * 4).div_ceil(3).next_power_of_two().max(16)
+    (most_entries * 4).div_ceil(3).next_power_of_two().max(FIRST_BUCKETS)
 }
 
 /// The same for a `ConcurrentHashMap`, which grows one entry sooner.
@@ -26,10 +42,11 @@ pub fn concurrent_map_buckets(most_entries: usize) -> usize {
 
 /// Puts items that are in order of insertion into the order of a map with that many buckets.
 pub fn sort_by_bucket<T>(items: &mut [T], buckets: usize, hash: impl Fn(&T) -> i32) {
-    items.sort_by_key(|item| {
-        let hash = hash(item) as u32;
-        (hash ^ (hash >> 16)) as usize & (buckets - 1)
-    });
+    items.sort_by_key(|item| bucket(hash(item), buckets));
+}
+
+fn bucket(hash: i32, buckets: usize) -> usize {
+    (hash as u32 ^ (hash as u32 >> 16)) as usize & (buckets - 1)
 }
 
 pub fn string_hash(text: &str) -> i32 {
@@ -38,4 +55,105 @@ pub fn string_hash(text: &str) -> i32 {
 
 pub fn node_hash(host: &str) -> i32 {
     mix(8501, 493_217, [string_hash(host), 8041])
+}
+
+/// Lists its entries as a `ConcurrentHashMap` does its keys. That reorders each bucket when it grows.
+#[derive(Clone, Debug)]
+pub struct ConcurrentSet<T> {
+    buckets: Vec<Vec<(i32, T)>>,
+    len: usize,
+}
+
+impl<T> Default for ConcurrentSet<T> {
+    fn default() -> Self {
+        Self { buckets: Vec::new(), len: 0 }
+    }
+}
+
+impl<T: Copy + Eq> ConcurrentSet<T> {
+    pub fn iter(&self) -> impl Iterator<Item = T> {
+        self.buckets.iter().flatten().map(|(_, entry)| *entry)
+    }
+
+    /// An entry that is there already keeps its place.
+    pub fn insert(&mut self, hash: i32, entry: T) {
+        if self.locate(hash, entry).is_some() {
+            return;
+        }
+        if self.buckets.is_empty() {
+            self.buckets.resize_with(FIRST_BUCKETS, Vec::new);
+        }
+        let size = self.buckets.len();
+        self.buckets[bucket(hash, size)].push((hash, entry));
+        self.len += 1;
+        if self.len * 4 >= size * 3 {
+            self.grow();
+        }
+    }
+
+    pub fn remove(&mut self, hash: i32, entry: T) {
+        if let Some((bucket, position)) = self.locate(hash, entry) {
+            self.buckets[bucket].remove(position);
+            self.len -= 1;
+        }
+    }
+
+    fn locate(&self, hash: i32, entry: T) -> Option<(usize, usize)> {
+        let bucket = bucket(hash, self.buckets.len().max(1));
+        Some((bucket, self.buckets.get(bucket)?.iter().position(|(_, other)| *other == entry)?))
+    }
+
+    /// The longest tail of a bucket that stays together keeps its order. Each other entry goes to the front.
+    fn grow(&mut self) {
+        let size = self.buckets.len() * 2;
+        let old = std::mem::take(&mut self.buckets);
+        self.buckets.resize_with(size, Vec::new);
+        for mut entries in old {
+            let Some(last) = entries.last().map(|(hash, _)| bucket(*hash, size)) else { continue };
+            let tail = entries.iter().rposition(|(hash, _)| bucket(*hash, size) != last).map_or(0, |before| before + 1);
+            self.buckets[last] = entries.split_off(tail);
+            entries.into_iter().for_each(|entry| self.buckets[bucket(entry.0, size)].insert(0, entry));
+        }
+    }
+}
+
+/// Gives out its items as a `PriorityQueue` does, also when they tie or the comparison is not an order.
+#[derive(Clone, Debug)]
+pub struct Heap<T>(Vec<T>);
+
+impl<T> Default for Heap<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Heap<T> {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn push(&mut self, item: T, compare: impl Fn(&T, &T) -> Ordering) {
+        let mut at = self.0.len();
+        self.0.push(item);
+        while at > 0 && compare(&self.0[at], &self.0[(at - 1) / 2]).is_lt() {
+            self.0.swap(at, (at - 1) / 2);
+            at = (at - 1) / 2;
+        }
+    }
+
+    pub fn pop(&mut self, compare: impl Fn(&T, &T) -> Ordering) -> Option<T> {
+        let items = &mut self.0;
+        let first = (!items.is_empty()).then(|| items.swap_remove(0))?;
+        let mut at = 0;
+        while at < items.len() / 2 {
+            let left = 2 * at + 1;
+            let child = left + usize::from(left + 1 < items.len() && compare(&items[left], &items[left + 1]).is_gt());
+            if compare(&items[at], &items[child]).is_le() {
+                break;
+            }
+            items.swap(at, child);
+            at = child;
+        }
+        Some(first)
+    }
 }

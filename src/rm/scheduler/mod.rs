@@ -1,6 +1,7 @@
 //! What a scheduler must decide, and Hadoop's three answers.
 
 mod fifo;
+mod running_caps;
 mod view;
 
 pub use view::{Limit, LimitKind, QueueView};
