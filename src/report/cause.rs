@@ -76,7 +76,7 @@ pub struct Obstacle {
     pub queue: Option<String>,
     /// The key behind the limit, as a scenario's `[set]` writes it.
     pub setting: Option<String>,
-    /// What is allowed. For `cluster-full`, the partition's size; for `fragmentation`, the most free on one node.
+    /// What is allowed. For `cluster-full` and `fragmentation`, the partition's size.
     pub limit: Option<Amount>,
     /// What counts against the limit.
     pub held: Option<Amount>,
@@ -91,6 +91,13 @@ pub enum Amount {
         memory_mb: i64,
         vcores: Option<i64>,
     },
+    Vcores {
+        vcores: i64,
+    },
+    /// Of a custom resource type.
+    Custom {
+        units: i64,
+    },
     Apps {
         apps: i64,
     },
@@ -103,6 +110,8 @@ impl fmt::Display for Amount {
             Self::Resources { memory_mb, vcores: Some(vcores) } => {
                 write!(f, "{} MB and {}", format_count(memory_mb), counted(vcores, "vcore"))
             }
+            Self::Vcores { vcores } => f.write_str(&counted(vcores, "vcore")),
+            Self::Custom { units } => write!(f, "{} of a custom resource", counted(units, "unit")),
             Self::Apps { apps } => f.write_str(&counted(apps, "application")),
         }
     }

@@ -1,6 +1,7 @@
 //! What a run measured, and the files, pages and tables that show it.
 //!
-//! A [`RunReport`] is plain data. [`RunReport::write`] turns one into a folder of files, and a [`Comparison`] turns
+//! [`measure`] gives a [`RunReport`], which is plain data.
+//! [`RunReport::write`] turns one into a folder of files, and a [`Comparison`] turns
 //! the [`Summary`] of each of several runs into a table and an index page.
 
 mod apps;
@@ -11,10 +12,12 @@ mod files;
 mod findings;
 mod html;
 mod measures;
+mod record;
 mod slo;
 mod summary;
 mod table;
 mod timeline;
+mod waits;
 
 pub use apps::{AppRow, AppState, Locality, Wait};
 pub(crate) use cause::counted;
@@ -22,6 +25,7 @@ pub use cause::{Amount, Cause, Obstacle};
 pub use comparison::{Comparison, Curve, CurvePoint, Entry, Series, Unit};
 pub use findings::Finding;
 pub use measures::{AppCounts, Deadlines, Measures, Times};
+pub use record::{measure, measure_with};
 use serde::{Deserialize, Serialize};
 pub use slo::measure_ms;
 pub use summary::{LostWork, QueueSummary, Replay, SloResult, Summary, UserSummary, Utilisation};

@@ -1,0 +1,142 @@
+//! Whether some node has room for an ask, without a walk over all the nodes.
+//!
+//! A change only notes its node. Before a question, the noted nodes are copied into a dense table, in which each
+//! block of nodes has an upper bound on its free room.
+
+use crate::model::{NodeId, PartitionId, Resource};
+use crate::rm::{Node, NodeState, ResourceManager};
+
+const BLOCK_NODES: usize = 32;
+
+/// What the nodes of a partition offer to one size of container.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Offer {
+    Open,
+    /// Every node with room is reserved.
+    Reserved,
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Entry {
+    free: Resource,
+    partition: PartitionId,
+    /// Whether it lacks room for even the smallest container.
+    is_spent: bool,
+    is_reserved: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Activity {
+    /// Granted and not ended. A node that holds more frees that room later, and no change will say so.
+    containers: i32,
+    is_noted: bool,
+}
+
+#[derive(Debug, Default)]
+pub(in crate::report) struct Room {
+    entries: Vec<Entry>,
+    activity: Vec<Activity>,
+    noted: Vec<NodeId>,
+    /// For each block, no less than the free room of any node in it that is not spent.
+    bounds: Vec<Resource>,
+    /// Where the last search succeeded.
+    lucky_block: usize,
+    free_by_partition: Vec<Resource>,
+    cluster_total: Resource,
+    pub reserved_mb: i64,
+    pub stranded_mb: i64,
+}
+
+impl Room {
+    /// Notes that a node has changed, and gained or lost this many containers.
+    #[inline]
+    pub(in crate::report) fn note(&mut self, node: NodeId, containers: i32) {
+        if node.index() >= self.activity.len() {
+            self.activity.resize(node.index() + 1, Activity::default());
+        }
+        let activity = &mut self.activity[node.index()];
+        activity.containers += containers;
+        if !std::mem::replace(&mut activity.is_noted, true) {
+            self.noted.push(node);
+        }
+    }
+
+    /// Catches up with the nodes that have changed.
+    pub(super) fn refresh(&mut self, rm: &ResourceManager) {
+        let cluster = rm.cluster();
+        // A draining node shrinks without a change of its own.
+        if std::mem::replace(&mut self.cluster_total, cluster.total) != cluster.total {
+            cluster.nodes.iter().for_each(|node| self.note(node.id, 0));
+        }
+        self.entries.resize(cluster.nodes.len(), Entry::default());
+        self.bounds.resize(cluster.nodes.len().div_ceil(BLOCK_NODES), Resource::ZERO);
+        self.free_by_partition.resize(cluster.partitions.len(), Resource::ZERO);
+        let smallest = cluster.site.minimum_allocation.each_max(Resource::new(1, 0));
+        let mut noted = std::mem::take(&mut self.noted);
+        noted.retain(|&id| {
+            let node = cluster.node(id);
+            self.copy(node, !rm.policy().fits(&smallest, &node.free));
+            let activity = &mut self.activity[id.index()];
+            activity.is_noted = node.state != NodeState::Gone && node.held.len() as i32 != activity.containers;
+            activity.is_noted
+        });
+        self.noted = noted;
+    }
+
+    fn copy(&mut self, node: &Node, is_spent: bool) {
+        let entry = match node.state {
+            NodeState::Gone => Entry { is_spent: true, ..Entry::default() },
+            _ => {
+                Entry { free: node.free, partition: node.partition, is_spent, is_reserved: node.reservation.is_some() }
+            }
+        };
+        let old = std::mem::replace(&mut self.entries[node.id.index()], entry);
+        self.free_by_partition[old.partition.index()] -= old.free;
+        self.free_by_partition[entry.partition.index()] += entry.free;
+        self.stranded_mb += entry.stranded_mb() - old.stranded_mb();
+        self.reserved_mb += entry.reserved_mb() - old.reserved_mb();
+        if !entry.is_spent {
+            let bound = &mut self.bounds[node.id.index() / BLOCK_NODES];
+            *bound = bound.each_max(entry.free);
+        }
+    }
+
+    pub(super) fn free_in(&self, partition: PartitionId) -> Resource {
+        self.free_by_partition[partition.index()]
+    }
+
+    /// `size` must be 0 in each type that the scheduler does not count.
+    pub(super) fn offer(&mut self, size: &Resource, partition: PartitionId) -> Offer {
+        let fits = |room: &Resource| size.0.iter().zip(&room.0).all(|(need, have)| *need == 0 || need <= have);
+        let mut offer = Offer::Nothing;
+        for block in (self.lucky_block..self.bounds.len()).chain(0..self.lucky_block) {
+            if !fits(&self.bounds[block]) {
+                continue;
+            }
+            let mut bound = Resource::ZERO;
+            for entry in self.entries[block * BLOCK_NODES..].iter().take(BLOCK_NODES).filter(|entry| !entry.is_spent) {
+                bound = bound.each_max(entry.free);
+                if entry.partition != partition || !fits(&entry.free) {
+                    continue;
+                } else if !entry.is_reserved {
+                    self.lucky_block = block;
+                    return Offer::Open;
+                }
+                offer = Offer::Reserved;
+            }
+            self.bounds[block] = bound;
+        }
+        offer
+    }
+}
+
+impl Entry {
+    fn stranded_mb(&self) -> i64 {
+        if self.is_spent { self.free.memory_mb().max(0) } else { 0 }
+    }
+
+    fn reserved_mb(&self) -> i64 {
+        if self.is_reserved && !self.is_spent { self.free.memory_mb() } else { 0 }
+    }
+}
