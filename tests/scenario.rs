@@ -42,7 +42,8 @@ fn value(scenario: &Scenario, key: &str) -> Option<String> {
 
 #[test]
 fn nodes_are_numbered_across_groups_and_dealt_to_racks_within_each() {
-    let scenario = build("[[nodes]]\ncount = 3\nracks = 2\nmemory = \"1.5g\"\n[[nodes]]\ncount = 1\nmemory = 4096\nvcores = 2");
+    let scenario =
+        build("[[nodes]]\ncount = 3\nracks = 2\nmemory = \"1.5g\"\n[[nodes]]\ncount = 1\nmemory = 4096\nvcores = 2");
     let nodes: Vec<_> = scenario.nodes.iter().map(|node| (&*node.name, &*node.rack, node.size.clone())).collect();
     let (small, large) = (Size::new(1536, 8), Size::new(4096, 2));
     let expected = [("node0", "/rack0", small.clone()), ("node1", "/rack1", small.clone()), ("node2", "/rack0", small)];
@@ -212,8 +213,14 @@ fn a_queue_is_named_by_its_path_its_end_or_an_ancestor() {
 
 #[test]
 fn units_are_those_of_a_hadoop_user() {
-    assert_eq!(["1h30m", "1M", "1.5 s", "0"].map(|text| parse_duration_ms(text).ok()), [5_400_000, 60_000, 1500, 0].map(Some));
-    assert_eq!(["8g", "8 GB", "512", "1t"].map(|text| parse_memory_mb(text).ok()), [8192, 8192, 512, 1 << 20].map(Some));
+    assert_eq!(
+        ["1h30m", "1M", "1.5 s", "0"].map(|text| parse_duration_ms(text).ok()),
+        [5_400_000, 60_000, 1500, 0].map(Some)
+    );
+    assert_eq!(
+        ["8g", "8 GB", "512", "1t"].map(|text| parse_memory_mb(text).ok()),
+        [8192, 8192, 512, 1 << 20].map(Some)
+    );
     assert!(["", "-1s", "1h30", "5 weeks", "1e9d", "999999d"].iter().all(|text| parse_duration_ms(text).is_err()));
     assert_eq!([850, 4200, 59_900, 12_000_000].map(format_duration), ["850ms", "4.2s", "1m 00s", "3h 20m"]);
 }

@@ -1,10 +1,15 @@
 //! Flags in, text out. One module for each command.
 
 mod convert;
+mod explain;
 mod generate;
 mod inspect;
 mod output;
 mod replay;
+mod run;
+mod size;
+mod studies;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -23,6 +28,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::RunArgs),
+    Explain(explain::ExplainArgs),
+    Size(size::SizeArgs),
+    Tune(tune::TuneArgs),
+    Merge(run::MergeArgs),
     Replay(replay::Args),
     Inspect(inspect::Args),
     Convert(convert::Args),
@@ -39,6 +49,11 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> CommandResult {
     match command {
+        Command::Run(args) => run::run(&args),
+        Command::Explain(args) => explain::explain(&args),
+        Command::Size(args) => size::size(&args),
+        Command::Tune(args) => tune::tune(&args),
+        Command::Merge(args) => run::merge(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Convert(args) => convert::run(&args),

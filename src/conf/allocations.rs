@@ -58,7 +58,7 @@ fn named_child<'a>(parent: &'a mut Element, tag: &str, name: &str, origin: &Opti
     &mut parent.children[position]
 }
 
-fn is_a(element: &Element, tag: &str) -> bool {
+pub(super) fn is_a(element: &Element, tag: &str) -> bool {
     element.name == tag || (tag == "queue" && element.name == "pool")
 }
 

@@ -12,6 +12,7 @@ pub mod fair;
 pub mod java;
 mod read;
 mod site;
+mod stated;
 mod table;
 mod write;
 
@@ -23,6 +24,7 @@ pub use access::{Acl, Groups};
 pub use catalogue::{Caveat, Fidelity, Setting};
 pub use element::Element;
 pub use site::Site;
+pub use stated::Stated;
 pub use table::Table;
 
 use crate::model::{InputError, Origin};

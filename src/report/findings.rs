@@ -1,5 +1,7 @@
 //! What a run showed, in sentences for a reader who will not study the charts.
 
+use serde::{Deserialize, Serialize};
+
 use super::cause::counted;
 use super::table::format_percent;
 use super::{AppRow, AppState, Cause, Entry, Obstacle, QueueSummary, RunReport, SloResult, Summary, Tone, ratio};
@@ -9,7 +11,7 @@ use crate::model::units::format_duration;
 const NOTABLE_SHARE: f64 = 0.02;
 
 /// One or two sentences. Text between backticks is a name or a key.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub tone: Tone,
     pub text: String,

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::fmt;
 
 use comfy_table::CellAlignment;
+use serde::{Deserialize, Serialize};
 
 use crate::model::Millis;
 use crate::model::units::{format_count, format_duration, format_memory};
 
 /// Whether something is good news or bad.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Tone {
     #[default]
     Plain,

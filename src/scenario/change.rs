@@ -39,6 +39,21 @@ pub enum Change {
 }
 
 impl Change {
+    /// The line of a scenario file that makes this change.
+    pub fn as_toml(&self) -> String {
+        match self {
+            Self::Nodes(count) => format!("nodes = {count}"),
+            Self::Scheduler(kind) => format!("scheduler = \"{kind}\""),
+            Self::Load(_) => format!("load = {self}"),
+            Self::Seed(seed) => format!("seed = {seed}"),
+            Self::Set(Override { key, value, .. }) => {
+                let bare =
+                    value.parse().ok().filter(|it: &toml::Value| it.is_integer() || it.is_float() || it.is_bool());
+                format!("{} = {}", toml::Value::from(key.as_str()), bare.unwrap_or_else(|| value.as_str().into()))
+            }
+        }
+    }
+
     fn parse(entry: &Entry, text: &str) -> Result<Self, String> {
         Ok(match entry.key.as_str() {
             "nodes" => {

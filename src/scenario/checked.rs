@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Slo;
 use crate::conf::Conf;
-use crate::model::{Millis, Size};
+use crate::model::{InputError, Millis, Size};
 use crate::workload::Workload;
 
 /// The seed of a scenario that states none.
@@ -44,6 +44,11 @@ impl Scenario {
             slos: Vec::new(),
             assumptions: Vec::new(),
         }
+    }
+
+    /// What was assumed, then what is approximated or not modelled, a sentence each.
+    pub fn notes(&self) -> Result<Vec<String>, InputError> {
+        Ok([self.assumptions.clone(), self.conf.remarks()?].concat())
     }
 }
 

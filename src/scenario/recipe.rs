@@ -79,8 +79,9 @@ impl Recipe {
         Self { period, ..self.clone() }
     }
 
-    pub fn has_slos(&self) -> bool {
-        !self.slos.is_empty()
+    /// The configuration files as they were read, without the scenario's own settings.
+    pub fn conf_of_files(&self) -> &Conf {
+        &self.conf
     }
 
     pub fn node_count(&self) -> u32 {

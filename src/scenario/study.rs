@@ -1,6 +1,5 @@
 //! Reads a scenario file and the files that it names.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -35,8 +34,11 @@ pub struct Study {
     pub seeds: Option<u32>,
     pub sizing: Sizing,
     pub tuning: Option<Tuning>,
-    /// The scenario file, then the files of its workload, configuration and cluster, as the file names them.
-    pub inputs: Vec<PathBuf>,
+    pub file: PathBuf,
+    /// The other files, folders and globs that it names, apart from `conf`.
+    pub data_paths: Vec<PathBuf>,
+    /// Equal for the studies of one [`Loader`] that replay the same workload.
+    pub workload_number: usize,
 }
 
 /// What `yarnsim tune` may change, and to what end.
@@ -50,7 +52,7 @@ pub struct Tuning {
 /// Reads scenario files. It reads each workload once, however many scenarios name it.
 #[derive(Debug, Default)]
 pub struct Loader {
-    workloads: BTreeMap<Vec<PathBuf>, Workload>,
+    workloads: Vec<(Vec<PathBuf>, Workload)>,
 }
 
 impl Loader {
@@ -62,21 +64,20 @@ impl Loader {
         let sweep = Axis::read_all(wire.sweep.flatten(&source.file)?)?;
         let seeds = wire.seeds.as_ref().map(|seeds| source.seeds(seeds, &sweep)).transpose()?;
         let tuning = wire.tune.as_ref().map(|tune| source.tuning(tune)).transpose()?;
-        let recipe = source.recipe(&wire, self)?;
-        let mut inputs = vec![path.to_owned()];
-        inputs.extend([&wire.workload].into_iter().chain(&wire.conf).flat_map(|paths| source.resolve(paths.get_ref())));
-        inputs.extend(wire.cluster.iter().map(|cluster| source.folder().join(cluster.get_ref())));
-        Ok(Study { recipe, sweep, seeds, sizing: wire.size, tuning, inputs })
+        let workload_number = source.read_named(&wire.workload, |paths| self.workload_number(paths))?;
+        let recipe = source.recipe(&wire, self.workloads[workload_number].1.clone())?;
+        let mut data_paths = source.resolve(wire.workload.get_ref());
+        data_paths.extend(wire.cluster.iter().map(|cluster| source.folder().join(cluster.get_ref())));
+        Ok(Study { recipe, sweep, seeds, sizing: wire.size, tuning, file: path.into(), data_paths, workload_number })
     }
 
-    fn workload(&mut self, paths: &[PathBuf]) -> Result<Workload, InputError> {
+    fn workload_number(&mut self, paths: &[PathBuf]) -> Result<usize, InputError> {
         let identity: Vec<PathBuf> = paths.iter().map(|path| path.canonicalize().unwrap_or(path.clone())).collect();
-        if let Some(workload) = self.workloads.get(&identity) {
-            return Ok(workload.clone());
+        if let Some(number) = self.workloads.iter().position(|(known, _)| *known == identity) {
+            return Ok(number);
         }
-        let workload = Workload::read(paths)?;
-        self.workloads.insert(identity, workload.clone());
-        Ok(workload)
+        self.workloads.push((identity, Workload::read(paths)?));
+        Ok(self.workloads.len() - 1)
     }
 }
 
@@ -134,8 +135,7 @@ impl Source<'_> {
         })
     }
 
-    /// Reads the workload last, so that a mistake in a small file is reported without a wait.
-    fn recipe(&self, wire: &ScenarioFile, loader: &mut Loader) -> Result<Recipe, InputError> {
+    fn recipe(&self, wire: &ScenarioFile, workload: Workload) -> Result<Recipe, InputError> {
         let parse_scheduler = |name: &Spanned<String>| name.get_ref().parse().map_err(|e: String| self.error(name, e));
         let scheduler = wire.scheduler.as_ref().map(parse_scheduler).transpose()?;
         let settings = wire.set.flatten(&self.file)?.into_iter().map(setting).collect::<Result<_, _>>()?;
@@ -143,7 +143,6 @@ impl Source<'_> {
         let period = wire.window.as_ref().map(|window| period(window.get_ref()).map_err(|e| self.error(window, e)));
         let conf =
             wire.conf.as_ref().map_or_else(|| Ok(Conf::shipped()), |paths| self.read_named(paths, Conf::load))?;
-        let workload = self.read_named(&wire.workload, |paths| loader.workload(paths))?;
         let factor = |entry: &Entry| entry.text().parse().map(Factor::get);
         let (nodes, cluster_assumptions) = self.nodes(wire, &workload)?;
         let shared = nodes.listed.iter().filter(|node| node.label_is_shared);

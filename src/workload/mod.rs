@@ -157,6 +157,11 @@ fn merged(first: Jobs, second: Jobs) -> Jobs {
     }))
 }
 
+/// The files that `paths` stand for, in the order in which they are read.
+pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, InputError> {
+    Ok(read::find(paths)?.into_iter().map(|found| found.path).collect())
+}
+
 /// Reads the nodes of a cluster file: a saved `/ws/v1/cluster/nodes` answer, or an SLS or Rumen topology.
 pub fn read_cluster(path: &std::path::Path) -> Result<About, InputError> {
     read::cluster(path)

@@ -28,7 +28,7 @@ pub(super) use collector::Collector;
 use collector::Detail;
 pub use format::Format;
 use input::Input;
-pub use input::is_among;
+pub use input::{find, is_among};
 pub(super) use json::Json;
 
 use super::generate::Generator;
@@ -83,7 +83,7 @@ pub(super) fn cluster(path: &Path) -> Result<About, InputError> {
 fn collect(paths: &[PathBuf], options: &ReadOptions) -> Result<Workload, InputError> {
     let mut readers = Readers { out: Collector::new(options.clone()), ..Readers::default() };
     let mut skipped = Vec::new();
-    for file in input::find(paths)?.into_iter().filter(|file| !jhist::is_companion(&file.path)) {
+    for file in find(paths)?.into_iter().filter(|file| !jhist::is_companion(&file.path)) {
         let input = Input::open(&file.path)?;
         let origin = input.origin.clone();
         match Format::of(input.head()) {

@@ -1,0 +1,253 @@
+//! Carries out a grid's runs: all of them, one shard, or what an interrupted attempt left undone.
+//!
+//! A finished run of a sweep leaves a receipt in its folder, with a fingerprint of its inputs. A later attempt, or a
+//! merge, trusts a run whose fingerprint still matches. The receipts are removed when the whole grid is done.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Grid, Progress, Run, Variant, in_parallel};
+use crate::conf::SchedulerKind;
+use crate::model::{InputError, Origin, write_atomically};
+use crate::report::{Finding, RunReport, Summary};
+use crate::scenario::{Scenario, Study};
+use crate::workload;
+
+const RECEIPT: &str = "receipt.json";
+
+/// Part `number` of `count`, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    number: usize,
+    count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts = text.split_once('/').and_then(|(number, count)| number.parse().ok().zip(count.parse().ok()));
+        let shard = parts.map(|(number, count)| Self { number, count });
+        shard.filter(|shard| (1..=shard.count).contains(&shard.number)).ok_or("write I/N, with I from 1 to N".into())
+    }
+}
+
+/// What is kept in memory of a finished run.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub summary: Summary,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Receipt {
+    fingerprint: u64,
+    findings: Vec<Finding>,
+}
+
+/// Some or all of a grid's runs, and the folder for their reports.
+pub struct Batch<'a> {
+    grid: &'a Grid,
+    out: &'a Path,
+    runs: Vec<(&'a Variant, &'a Run)>,
+    is_whole: bool,
+    /// For each study, a digest of its inputs, if its runs leave receipts.
+    digests: Vec<Option<u64>>,
+}
+
+impl<'a> Batch<'a> {
+    /// `extras` names the optional files that each run writes: a run that wrote others is not taken over.
+    pub fn new(grid: &'a Grid, out: &'a Path, shard: Option<Shard>, extras: &str) -> Result<Self, InputError> {
+        let Shard { number, count } = shard.unwrap_or(Shard { number: 1, count: 1 });
+        let mut run_counts = vec![0; grid.studies.len()];
+        grid.runs().for_each(|(variant, _)| run_counts[variant.study] += 1);
+        let digests = grid.studies.iter().zip(run_counts).map(|(study, runs)| match shard.is_some() || runs > 1 {
+            true => digest(study, extras),
+            false => Ok(None),
+        });
+        let runs = grid.runs().skip(number - 1).step_by(count).collect();
+        let batch = Self { grid, out, runs, is_whole: shard.is_none(), digests: digests.collect::<Result<_, _>>()? };
+        batch.check_nothing_is_overwritten()?;
+        Ok(batch)
+    }
+
+    /// The whole grid, to be put together from the folders of its shards.
+    pub fn of_shards(grid: &'a Grid, out: &'a Path, extras: &str) -> Result<Self, InputError> {
+        Ok(Self { is_whole: true, ..Self::new(grid, out, Some(Shard { number: 1, count: 1 }), extras)? })
+    }
+
+    pub fn runs(&self) -> &[(&'a Variant, &'a Run)] {
+        &self.runs
+    }
+
+    /// How many runs an earlier attempt has finished.
+    pub fn finished_count(&self) -> usize {
+        self.runs.iter().filter(|(variant, run)| self.receipt_in(self.out, variant, run).is_some()).count()
+    }
+
+    /// Writes the reports of each run that is not finished yet. `measure` gets the scenario and its folder.
+    pub fn run(
+        &self,
+        measure: impl Fn(&Scenario, &Path) -> Result<RunReport, InputError> + Sync + Send,
+        progress: Progress<'_>,
+    ) -> Result<Vec<Outcome>, InputError> {
+        in_parallel(&self.runs, |(variant, run)| {
+            let outcome = match self.finished_in(self.out, variant, run) {
+                Some(outcome) => outcome,
+                None => self.run_one(variant, run, &measure)?,
+            };
+            progress();
+            Ok(outcome)
+        })
+    }
+
+    /// Copies each run from the first of `folders` that holds it. If one is missing, nothing is copied.
+    pub fn merge(&self, folders: &[PathBuf]) -> Result<Vec<Outcome>, InputError> {
+        let found = in_parallel(&self.runs, |(variant, run)| {
+            let found = folders.iter().find_map(|folder| Some((folder, self.finished_in(folder, variant, run)?)));
+            found.ok_or_else(|| {
+                InputError::new(format!("no folder holds a finished run `{}` of these inputs", run.name))
+                    .help("run the missing shard; every shard and the merge need the same files, flags and version")
+            })
+        })?;
+        for ((_, run), (folder, _)) in self.runs.iter().zip(&found) {
+            copy_files(&folder.join(&run.name), &self.out.join(&run.name))?;
+        }
+        Ok(found.into_iter().map(|(_, outcome)| outcome).collect())
+    }
+
+    /// Removes the receipts once the whole grid and its index are written, so that the next `run` starts afresh.
+    pub fn finish(&self) -> Result<(), InputError> {
+        self.runs.iter().filter(|_| self.is_whole).try_for_each(|(_, run)| remove_receipt(&self.out.join(&run.name)))
+    }
+
+    fn run_one(
+        &self,
+        variant: &Variant,
+        run: &Run,
+        measure: impl Fn(&Scenario, &Path) -> Result<RunReport, InputError>,
+    ) -> Result<Outcome, InputError> {
+        let folder = self.out.join(&run.name);
+        create_folder(&folder)?;
+        remove_receipt(&folder)?;
+        let report = measure(&self.grid.recipe(variant, run).build()?, &folder)?;
+        report.write(&folder)?;
+        let findings = report.findings();
+        if let Some(fingerprint) = self.fingerprint(variant, run) {
+            let receipt = Receipt { fingerprint, findings: findings.clone() };
+            write_atomically(&folder.join(RECEIPT), |out| Ok(serde_json::to_writer(out, &receipt)?))?;
+        }
+        Ok(Outcome { summary: report.summary, findings })
+    }
+
+    fn fingerprint(&self, variant: &Variant, run: &Run) -> Option<u64> {
+        let mut hasher = DefaultHasher::new();
+        (self.digests[variant.study]?, &run.name, run.seed).hash(&mut hasher);
+        Some(hasher.finish())
+    }
+
+    fn receipt_in(&self, out: &Path, variant: &Variant, run: &Run) -> Option<Receipt> {
+        let fingerprint = self.fingerprint(variant, run)?;
+        read_receipt(&out.join(&run.name)).filter(|receipt| receipt.fingerprint == fingerprint)
+    }
+
+    fn finished_in(&self, out: &Path, variant: &Variant, run: &Run) -> Option<Outcome> {
+        let findings = self.receipt_in(out, variant, run)?.findings;
+        let summary = serde_json::from_slice(&fs::read(out.join(&run.name).join("summary.json")).ok()?).ok()?;
+        Some(Outcome { summary, findings })
+    }
+
+    /// Refuses an output folder in which a report would replace a page or a table of the user's own.
+    fn check_nothing_is_overwritten(&self) -> Result<(), InputError> {
+        check_index_is_ours(self.out)?;
+        let Ok(out) = self.out.canonicalize() else { return Ok(()) };
+        for study in &self.grid.studies {
+            for file in workload::files(&study.data_paths)? {
+                let real = file.canonicalize().unwrap_or_default();
+                let is_in_run_folder = |folder| self.runs.iter().any(|(_, run)| folder == Path::new(&run.name));
+                let folder = real.strip_prefix(&out).ok().and_then(Path::parent);
+                if real.extension().is_some_and(|kind| kind == "csv") && folder.is_some_and(is_in_run_folder) {
+                    return Err(not_ours(&file));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Refuses an output folder whose index.html is somebody else's.
+pub fn check_index_is_ours(out: &Path) -> Result<(), InputError> {
+    let index = out.join("index.html");
+    let is_foreign = fs::read(&index).is_ok_and(|page| memchr::memmem::find(&page, b"yarnsim").is_none());
+    if is_foreign { Err(not_ours(&index)) } else { Ok(()) }
+}
+
+fn not_ours(file: &Path) -> InputError {
+    InputError::new("yarnsim did not write this file, and its reports could replace it")
+        .at(Origin::file(file))
+        .help("choose another folder with --out")
+}
+
+/// A hash of all that a study's runs depend on, wherever its files lie. A pipe has none: it cannot be read again.
+fn digest(study: &Study, extras: &str) -> Result<Option<u64>, InputError> {
+    let mut hasher = DefaultHasher::new();
+    (env!("CARGO_PKG_VERSION"), extras).hash(&mut hasher);
+    for kind in SchedulerKind::ALL {
+        let mut conf = study.recipe.conf_of_files().clone();
+        conf.set_scheduler(kind);
+        conf.to_xml().ok().hash(&mut hasher);
+    }
+    for file in [study.file.clone()].into_iter().chain(workload::files(&study.data_paths)?) {
+        if !file.is_file() {
+            return Ok(None);
+        }
+        hash_file(&file, &mut hasher).map_err(|error| InputError::io(&file, &error))?;
+    }
+    Ok(Some(hasher.finish()))
+}
+
+fn hash_file(file: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+    let mut reader = BufReader::with_capacity(1 << 16, File::open(file)?);
+    while let bytes @ [_, ..] = reader.fill_buf()? {
+        let length = bytes.len();
+        hasher.write(bytes);
+        reader.consume(length);
+    }
+    Ok(())
+}
+
+fn read_receipt(folder: &Path) -> Option<Receipt> {
+    serde_json::from_slice(&fs::read(folder.join(RECEIPT)).ok()?).ok()
+}
+
+/// Leaves alone a file of that name that is not a receipt.
+fn remove_receipt(folder: &Path) -> Result<(), InputError> {
+    let file = folder.join(RECEIPT);
+    match read_receipt(folder).map(|_| fs::remove_file(&file)) {
+        Some(Err(error)) if error.kind() != ErrorKind::NotFound => Err(InputError::io(&file, &error)),
+        _ => Ok(()),
+    }
+}
+
+fn create_folder(folder: &Path) -> Result<(), InputError> {
+    fs::create_dir_all(folder).map_err(|error| InputError::io(folder, &error))
+}
+
+fn copy_files(from: &Path, to: &Path) -> Result<(), InputError> {
+    create_folder(to)?;
+    remove_receipt(to)?;
+    let entries = fs::read_dir(from).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    for entry in entries.map_err(|error| InputError::io(from, &error))? {
+        let name = entry.file_name();
+        // A hidden file is what an interrupted write left behind.
+        if entry.path().is_file() && name != RECEIPT && !name.as_encoded_bytes().starts_with(b".") {
+            write_atomically(&to.join(name), |out| io::copy(&mut File::open(entry.path())?, out).map(drop))?;
+        }
+    }
+    Ok(())
+}
