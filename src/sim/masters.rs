@@ -159,7 +159,10 @@ impl Engine<'_> {
             Locality::Rack => (launch.duration_ms as f64 * timing.rack_local_slowdown) as Millis,
             Locality::Any => (launch.duration_ms as f64 * timing.remote_slowdown) as Millis,
         };
-        let (app, delay_ms) = (launch.container.app, timing.task_launch_ms);
+        let (app, delay_ms) = (
+            launch.container.app,
+            self.jobs[launch.container.app].job.master.task_launch_ms.unwrap_or(timing.task_launch_ms),
+        );
         self.start_container(launch.node, launch.container);
         let end = match &mut self.machine {
             None => self.schedule(delay_ms + duration_ms, Event::Exit(launch.node, launch.container, Exit::SUCCESS)),
