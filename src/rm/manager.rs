@@ -171,9 +171,10 @@ impl ResourceManager {
         self.cluster.wheel.stop(node);
     }
 
-    /// The node has something to report, so its next periodic heartbeat must not be skipped.
+    /// From `now` the node has something to report, so its next periodic heartbeat must not be skipped.
     #[inline]
-    pub fn expect_report(&mut self, node: NodeId) {
+    pub fn expect_report(&mut self, now: Millis, node: NodeId) {
+        self.cluster.wheel.advance(now);
         self.cluster.poke(node);
     }
 

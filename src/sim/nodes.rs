@@ -52,12 +52,12 @@ impl Engine<'_> {
     #[inline]
     pub(super) fn start_container(&mut self, node: NodeId, container: ContainerId) {
         self.node_managers[node.index()].start(container);
-        self.rm.expect_report(node);
+        self.rm.expect_report(self.now, node);
     }
 
     pub(super) fn order_kill(&mut self, node: NodeId, container: ContainerId) {
         if self.node_managers[node.index()].order_kill(container) {
-            self.rm.expect_report(node);
+            self.rm.expect_report(self.now, node);
         }
     }
 
@@ -81,7 +81,7 @@ impl Engine<'_> {
         }
         match (has_news, self.scenario.timing.heartbeat_on_exit) {
             (true, true) => self.heartbeat(node, false),
-            (true, false) => self.rm.expect_report(node),
+            (true, false) => self.rm.expect_report(self.now, node),
             (false, _) => {}
         }
     }
