@@ -14,8 +14,8 @@ pub(super) fn ideal_runtime_ms(job: &Job, timing: &Timing) -> Millis {
         let ready_ms = if is_reduce { ends_ms[0] } else { after.unwrap_or(0) };
         ends_ms.push(ready_ms.saturating_add(stage.delay_ms).saturating_add(work_ms(stage, &job.framework)));
     }
-    let launch_ms = if job.stages.iter().all(|stage| stage.tasks.is_empty()) { 0 } else { timing.task_launch_ms };
     let master = &job.master;
+    let launch_ms = if job.task_count() == 0 { 0 } else { master.task_launch_ms.unwrap_or(timing.task_launch_ms) };
     let master_ms =
         master.startup_ms.unwrap_or(timing.master_startup_ms) + master.exit_ms.unwrap_or(timing.master_exit_ms);
     ends_ms.into_iter().max().unwrap_or(0).saturating_add(master_ms + launch_ms)
