@@ -192,6 +192,12 @@ impl Cluster {
         self.wheel.skipped(node)
     }
 
+    /// Periodic heartbeats come by time and then by node. All before this point have been delivered or left out.
+    #[inline]
+    pub fn next_beat(&self) -> (Millis, NodeId) {
+        self.wheel.cursor()
+    }
+
     /// The time of the node's latest heartbeat, delivered or left out.
     pub fn last_heartbeat(&self, node: NodeId) -> Millis {
         self.wheel.latest(node)

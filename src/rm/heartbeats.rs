@@ -199,6 +199,11 @@ impl Wheel {
     }
 
     #[inline]
+    pub fn cursor(&self) -> Position {
+        self.cursor
+    }
+
+    #[inline]
     pub fn skipped(&self, node: NodeId) -> u64 {
         self.pulses[node.index()].skipped + self.missed_since_last(node) as u64
     }

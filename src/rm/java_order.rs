@@ -45,7 +45,7 @@ pub fn sort_by_bucket<T>(items: &mut [T], buckets: usize, hash: impl Fn(&T) -> i
     items.sort_by_key(|item| bucket(hash(item), buckets));
 }
 
-fn bucket(hash: i32, buckets: usize) -> usize {
+pub fn bucket(hash: i32, buckets: usize) -> usize {
     (hash as u32 ^ (hash as u32 >> 16)) as usize & (buckets - 1)
 }
 

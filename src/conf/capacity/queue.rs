@@ -45,8 +45,9 @@ pub struct QueueConf {
     pub intra_queue_preemption_disabled: bool,
     /// Whether an auto-created queue is deleted once it has gone unused.
     pub expires: bool,
+    /// Whether it or an ancestor is configured to be stopped.
+    pub starts_stopped: bool,
     states_default_lifetime: bool,
-    starts_stopped: bool,
 }
 
 /// What only a leaf has.
@@ -228,6 +229,10 @@ fn read_child_names(keys: &Keys, path: &str) -> Result<Vec<String>, InputError> 
     let mut seen = BTreeSet::new();
     if let Some(name) = names.iter().find(|name| !seen.insert(**name)) {
         return Err(keys.error("queues", format!("`{}` is listed twice", name.escape_debug())));
+    }
+    if let Some(name) = names.iter().find(|name| name.contains('.')) {
+        let error = keys.error("queues", format!("`{}` has a dot, which separates levels", name.escape_debug()));
+        return Err(error.help("list each child by its last name alone"));
     }
     if !names.is_empty() && path.split('.').count() >= MAX_QUEUE_DEPTH {
         return Err(keys.error("queues", format!("queues can be nested at most {MAX_QUEUE_DEPTH} deep")));

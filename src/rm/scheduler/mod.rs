@@ -1,5 +1,6 @@
 //! What a scheduler must decide, and Hadoop's three answers.
 
+mod capacity;
 mod fifo;
 mod running_caps;
 mod view;
@@ -14,10 +15,10 @@ use crate::model::{AppId, ContainerId, Exit, InputError, Millis, NEVER, NodeId, 
 pub type PolicyBuilder = fn(&Conf, &mut Cluster) -> Result<Box<dyn Policy>, InputError>;
 
 /// Builds the scheduler that the configuration selects.
-pub(super) fn configured(_conf: &Conf, cluster: &mut Cluster) -> Result<Box<dyn Policy>, InputError> {
+pub(super) fn configured(conf: &Conf, cluster: &mut Cluster) -> Result<Box<dyn Policy>, InputError> {
     match cluster.site.scheduler {
         SchedulerKind::Fifo => Ok(Box::new(fifo::Fifo::new(cluster))),
-        SchedulerKind::Capacity => Err(InputError::new("the Capacity scheduler is not built yet")),
+        SchedulerKind::Capacity => Ok(Box::new(capacity::Capacity::new(conf, cluster)?)),
         SchedulerKind::Fair => Err(InputError::new("the Fair scheduler is not built yet")),
     }
 }

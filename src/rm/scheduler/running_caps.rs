@@ -136,6 +136,12 @@ impl RunningCaps {
         }
     }
 
+    /// Follows a running attempt to another leaf, and as Capacity does, leaves the counts of their ancestors alone.
+    pub fn move_between_leaves(&mut self, from: QueueId, to: QueueId) {
+        self.queues[from.index()].cap.running -= 1;
+        self.queues[to.index()].cap.running += 1;
+    }
+
     /// Forgets a held attempt.
     pub fn drop_held(&mut self, app: AppId, user: UserId, leaf: QueueId) {
         self.users[user.index()].drop_held(app);

@@ -1,0 +1,105 @@
+//! What the scheduler keeps for every application.
+
+use smallvec::SmallVec;
+
+use super::by_partition::{ByPartition, grown_to};
+use super::leaf::Entry;
+use super::users::UserSlot;
+use crate::model::{AppId, Millis, NodeId, PartitionId, QueueId, Resource, SizeId};
+use crate::rm::KeySlot;
+
+/// How far an attempt has come in its leaf.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Stage {
+    /// Between attempts, or between queues.
+    #[default]
+    Outside,
+    /// Over a cap on running applications.
+    Held,
+    /// Over the limit on ApplicationMasters.
+    Waiting,
+    Activated,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct AppState {
+    pub leaf: QueueId,
+    pub user: UserSlot,
+    /// Whether it makes its user count as asking. This outlives an attempt.
+    pub counts_as_asking: bool,
+    pub attempt: Standing,
+}
+
+/// What lasts for one attempt.
+#[derive(Debug, Default)]
+pub(super) struct Standing {
+    pub stage: Stage,
+    /// Its place in the leaf's order, if it is being served.
+    pub entry: Option<Entry>,
+    /// Whether it is also in the leaf's list of those to visit.
+    pub is_to_be_visited: bool,
+    /// Whether the fair order must look at its usage again.
+    pub is_dirty: bool,
+    /// Counts the attempts of all applications.
+    pub arrival: u64,
+    /// The memory that it held, and that plus what it asked for, when the fair order last looked.
+    pub seen_mb: (i64, i64),
+    pub headroom_source: Option<HeadroomSource>,
+    /// The partitions that it has ever asked for.
+    pub asked_partitions: SmallVec<[PartitionId; 4]>,
+    keys: Vec<KeyState>,
+    pub reserved: ByPartition<Resource>,
+}
+
+/// The leaf and user from which an attempt's headroom is worked out: those of the last visit, even after a move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct HeadroomSource {
+    pub leaf: QueueId,
+    pub user: UserSlot,
+    pub generation: u32,
+}
+
+/// The counters of one ask key. They outlive its rows.
+#[derive(Clone, Debug, Default)]
+pub(super) struct KeyState {
+    /// The nodes that it has been offered since its last local container.
+    pub chances: i64,
+    /// The nodes that it has been offered since it last got one without a label.
+    pub missed: i64,
+    pub reservations: i32,
+    /// The most since it last had none, which decides Hadoop's order of them.
+    pub most_reservations: i32,
+    /// The heartbeats without room of its reserved nodes, since it last gained or lost one.
+    pub renewals: i64,
+    /// When `chances` and `renewals` last restarted. Skipped heartbeats before that do not count.
+    pub chances_since: (Millis, NodeId),
+    pub renewals_since: (Millis, NodeId),
+    /// Before this time, no skipped heartbeat of a reserved node can be missing from the counters.
+    pub current_until: Millis,
+    /// The size with which its reserved nodes were last found fit to sleep.
+    pub sleeps_with: Option<SizeId>,
+}
+
+impl Standing {
+    #[inline]
+    pub fn key(&mut self, slot: KeySlot) -> &mut KeyState {
+        grown_to(&mut self.keys, slot.index())
+    }
+}
+
+impl AppState {
+    /// Its place in a leaf with the FIFO order, and among those that wait for activation.
+    pub fn fifo_entry(app: AppId, priority: i32) -> Entry {
+        Entry { rank: (i64::from(i32::MAX) - i64::from(priority)) as u64, age: app.0.into(), app }
+    }
+
+    /// Its place in a leaf with the fair order.
+    pub fn fair_entry(&self, app: AppId, size_based_weight: bool) -> Entry {
+        let (used_mb, demand_mb) = self.attempt.seen_mb;
+        let mut magnitude = used_mb as f64;
+        if size_based_weight && used_mb != 0 {
+            magnitude /= (demand_mb as f64).ln_1p() / std::f64::consts::LN_2;
+        }
+        Entry { rank: magnitude.to_bits(), age: self.attempt.arrival, app }
+    }
+}

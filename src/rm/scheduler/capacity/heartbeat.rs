@@ -1,0 +1,140 @@
+//! A node's heartbeat: rounds of proposing and committing, and which heartbeats can be left out.
+
+use super::Capacity;
+use super::app::AppState;
+use super::lane::Route;
+use super::placement::{Action, Proposal};
+use crate::model::{Locality, NEVER, NodeId, PartitionId, Resource};
+use crate::rm::{Cluster, NodeState, Rank};
+
+impl Capacity {
+    /// Gives a node containers until it is full or reserved, or a cap for one heartbeat is reached.
+    #[inline]
+    pub(super) fn fill(&mut self, cluster: &mut Cluster, node: NodeId) {
+        let caps = self.conf.per_heartbeat;
+        let mut off_switch = 0;
+        for _ in 0..caps.containers {
+            let Some((proposal, is_committed)) = self.round(cluster, node) else { return };
+            off_switch += i32::from(proposal.locality == Locality::Any);
+            // Without a cap, Hadoop would make a refused proposal again for ever.
+            let is_stuck = !is_committed && caps.containers == i32::MAX;
+            if proposal.action == Action::Reserve || off_switch >= caps.off_switch || is_stuck {
+                return;
+            }
+        }
+    }
+
+    /// Makes at most one proposal for an unreserved node, and says whether it was committed.
+    #[inline]
+    pub(super) fn round(&mut self, cluster: &mut Cluster, node: NodeId) -> Option<(Proposal, bool)> {
+        if !self.has_room(cluster, node) {
+            return None;
+        }
+        let (route, proposal) = routes(cluster, cluster.node(node).partition)
+            .find_map(|route| Some((route, self.walk(cluster, node, route)?)))?;
+        self.restart_delays(cluster, route, proposal);
+        let is_allowed =
+            cluster.node(node).state == NodeState::Running && self.is_within_limits(cluster, route, proposal);
+        if is_allowed {
+            self.commit(cluster, node, proposal);
+        }
+        Some((proposal, is_allowed))
+    }
+
+    #[inline]
+    pub(super) fn has_room(&self, cluster: &Cluster, node: NodeId) -> bool {
+        self.calc.holds(&cluster.node(node).free, &self.calc.step)
+    }
+
+    /// A proposal restarts the key's counters even if it is then refused.
+    #[inline]
+    fn restart_delays(&mut self, cluster: &Cluster, route: Route, proposal: Proposal) {
+        self.touch(self.apps[proposal.app].leaf);
+        let counters = self.apps[proposal.app].attempt.key(proposal.slot);
+        if proposal.locality == Locality::Node
+            || (proposal.locality == Locality::Rack && self.conf.locality.rack_resets)
+        {
+            (counters.chances, counters.chances_since) = (0, cluster.next_beat());
+        }
+        if route.partition == PartitionId::DEFAULT {
+            counters.missed = 0;
+        }
+    }
+
+    /// The walk compares dominant shares, so what it proposes can still be too much of some other type.
+    #[inline]
+    fn is_within_limits(&mut self, cluster: &Cluster, route: Route, proposal: Proposal) -> bool {
+        let (AppState { leaf, user, .. }, partition) = (&self.apps[proposal.app], route.partition);
+        let (leaf, user) = (*leaf, *user);
+        let given_up = match proposal.action {
+            Action::Swap(node) => {
+                cluster.node(node).reservation.map(|held| cluster.size(held.size)).unwrap_or_default()
+            }
+            Action::Grant | Action::Reserve => Resource::ZERO,
+        };
+        let limit = self.cached_user_limit(cluster, leaf, partition, route.among());
+        let users = &self.leaf(leaf).users;
+        let held = users[user].usage[partition].used - given_up;
+        let growth = cluster.size(proposal.size) - given_up;
+        let total = &cluster.partitions[partition.index()].total;
+        !self.calc.less(&self.total, &users.weighted(&self.calc, user, limit), &held)
+            && cluster.queues.lineage(leaf).all(|queue| {
+                let max = if route.borrows { total } else { &self.shares[(queue, partition)].max };
+                self.calc.fits(&(self.usage(queue, partition).used + growth), max)
+            })
+    }
+
+    #[inline]
+    fn commit(&mut self, cluster: &mut Cluster, node: NodeId, proposal: Proposal) {
+        let Proposal { app, slot, locality, size, action } = proposal;
+        if action == Action::Reserve {
+            let reservation = cluster.reserve(app, slot, node, size);
+            self.track_reservation(cluster, &reservation);
+        } else {
+            let (_, change) = cluster.grant(app, slot, node, locality, size);
+            self.note_demand(cluster, app, change);
+        }
+        if let Action::Swap(other) = action {
+            self.drop_reservation(cluster, other);
+        }
+        self.charge(cluster, app, cluster.node(node).partition, cluster.size(size));
+        self.usage_changed(app);
+    }
+
+    /// An unreserved node ranks by its free memory.
+    #[inline]
+    pub(super) fn rank_node(&self, cluster: &Cluster, id: NodeId) -> Rank {
+        let node = cluster.node(id);
+        match &node.reservation {
+            Some(reservation) if self.can_sleep(cluster, node, reservation) => Rank::IDLE,
+            Some(_) => Rank::ALWAYS,
+            None if self.has_room(cluster, id) => Rank::of(node.free.memory_mb()),
+            None => Rank::IDLE,
+        }
+    }
+
+    /// The least free memory with which a heartbeat could change anything.
+    #[inline]
+    pub(super) fn useful_rank(&self, cluster: &Cluster, partition: PartitionId) -> Rank {
+        let of_route = |route: Route| {
+            if self.usage(self.root, route.wanted()).asking_keys == 0 {
+                return Rank::ALWAYS;
+            }
+            let Some(lane) = self.lanes.iter().find(|lane| lane.route == route) else { return Rank::LOWEST };
+            let memo = &lane.stops[self.root.index()].memo;
+            if memo.patience > 0 && memo.expires_at == NEVER && !memo.is_contested && !memo.counts {
+                memo.useful_room.map_or(Rank::ALWAYS, |room| Rank::of(room.memory_mb()))
+            } else {
+                Rank::LOWEST
+            }
+        };
+        routes(cluster, partition).map(of_route).min().unwrap_or(Rank::ALWAYS)
+    }
+}
+
+/// The walks that a node of this partition is taken on, until one gives something.
+#[inline]
+pub(super) fn routes(cluster: &Cluster, partition: PartitionId) -> impl Iterator<Item = Route> + use<> {
+    let count = if cluster.partitions[partition.index()].is_exclusive { 1 } else { 2 };
+    (0..count).map(move |second| Route { partition, borrows: second == 1 })
+}

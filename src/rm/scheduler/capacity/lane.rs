@@ -1,0 +1,172 @@
+//! The order of each parent's children, kept up to date by re-sorting only those whose usage has changed.
+
+use std::cmp::{Ordering, Reverse};
+
+use super::Capacity;
+use super::memo::Memo;
+use crate::model::{PartitionId, QueueId};
+use crate::rm::Cluster;
+
+/// One kind of walk over the tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Route {
+    /// The partition of the node, to which usage is charged.
+    pub partition: PartitionId,
+    /// Whether the node's label is shared, and the node is offered to asks without a label.
+    pub borrows: bool,
+}
+
+impl Route {
+    /// The partition that an ask must name.
+    #[inline]
+    pub fn wanted(self) -> PartitionId {
+        if self.borrows { PartitionId::DEFAULT } else { self.partition }
+    }
+}
+
+/// What walks of one route keep about the tree.
+#[derive(Debug)]
+pub(super) struct Lane {
+    pub route: Route,
+    /// By queue.
+    pub stops: Vec<Stop>,
+}
+
+/// What a lane keeps about one queue.
+#[derive(Debug, Default)]
+pub(super) struct Stop {
+    /// Whether its usage or asks have changed since its parent last sorted it. Its ancestors are then stale too.
+    pub is_stale: bool,
+    /// Its place among its siblings, if it has asks for this lane.
+    turn: Option<Turn>,
+    /// Decides between siblings with the same load.
+    tie_break: u32,
+    pub memo: Memo,
+    /// The children that have asks for this lane, in the order in which they are offered a node.
+    pub order: Vec<Turn>,
+    stale_children: Vec<QueueId>,
+}
+
+/// A child's place in its parent's order. The smallest goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Turn {
+    /// No access to the label, no capacity, over the guarantee: one bit each, from the highest.
+    demerits: u8,
+    priority: Reverse<i32>,
+    /// The bits of a float that is not negative, which sort as the float does.
+    load: u32,
+    tie_break: u32,
+    pub queue: QueueId,
+}
+
+impl Capacity {
+    /// The position of the route's lane, with its orders up to date.
+    #[inline]
+    pub(super) fn open_lane(&mut self, cluster: &Cluster, route: Route) -> usize {
+        let lane =
+            self.lanes.iter().position(|lane| lane.route == route).unwrap_or_else(|| self.add_lane(cluster, route));
+        if self.lanes[lane].stops[self.root.index()].is_stale {
+            self.sort_stale(cluster, lane, self.root);
+        }
+        lane
+    }
+
+    #[cold]
+    fn add_lane(&mut self, cluster: &Cluster, route: Route) -> usize {
+        let mut stops: Vec<Stop> = self.queues.iter().map(|_| Stop { is_stale: true, ..Stop::default() }).collect();
+        for parent in cluster.queues.iter() {
+            let mut children = cluster.queues.children(parent).to_vec();
+            // An insertion sort, because the comparison is not transitive if only some siblings have absolute resources.
+            for sorted in 1..children.len() {
+                let goes_after = |other: &QueueId| self.break_tie(*other, children[sorted], route.partition).is_le();
+                let position = children[..sorted].iter().rposition(goes_after).map_or(0, |before| before + 1);
+                children[position..=sorted].rotate_right(1);
+            }
+            children.iter().zip(0..).for_each(|(child, position)| stops[child.index()].tie_break = position);
+            stops[parent.index()].stale_children = children;
+        }
+        self.lanes.push(Lane { route, stops });
+        self.lanes.len() - 1
+    }
+
+    /// The larger queue goes first.
+    fn break_tie(&self, a: QueueId, b: QueueId, partition: PartitionId) -> Ordering {
+        let (a, b) = (&self.shares[(a, partition)], &self.shares[(b, partition)]);
+        if a.configured_min.is_zero() || b.configured_min.is_zero() {
+            b.absolute.total_cmp(&a.absolute)
+        } else {
+            b.configured_min.0.cmp(&a.configured_min.0)
+        }
+    }
+
+    /// Drops all lanes, before capacities or the tree change.
+    pub(super) fn close_lanes(&mut self) {
+        for lane in 0..self.lanes.len() {
+            self.pass_down_all(lane, self.root);
+        }
+        self.lanes.clear();
+    }
+
+    /// Must come before any change to a leaf's usage, asks or applications.
+    #[inline]
+    pub(super) fn touch(&mut self, leaf: QueueId) {
+        for lane in 0..self.lanes.len() {
+            if !self.lanes[lane].stops[leaf.index()].is_stale {
+                self.mark_stale(lane, leaf);
+            }
+        }
+    }
+
+    fn mark_stale(&mut self, lane: usize, queue: QueueId) {
+        if let Some(parent) = self.queue(queue).parent {
+            if !self.lanes[lane].stops[parent.index()].is_stale {
+                self.mark_stale(lane, parent);
+            }
+            self.lanes[lane].stops[parent.index()].stale_children.push(queue);
+        }
+        self.drop_memo(lane, queue);
+        self.lanes[lane].stops[queue.index()].is_stale = true;
+    }
+
+    fn sort_stale(&mut self, cluster: &Cluster, lane: usize, parent: QueueId) {
+        self.lanes[lane].stops[parent.index()].is_stale = false;
+        while let Some(child) = self.lanes[lane].stops[parent.index()].stale_children.pop() {
+            if self.queue(child).is_leaf {
+                self.lanes[lane].stops[child.index()].is_stale = false;
+            } else {
+                self.sort_stale(cluster, lane, child);
+            }
+            let new = self.turn(cluster, lane, parent, child);
+            let stops = &mut self.lanes[lane].stops;
+            let old = std::mem::replace(&mut stops[child.index()].turn, new);
+            super::sorted::update(&mut stops[parent.index()].order, old, new);
+        }
+    }
+
+    #[inline]
+    fn turn(&self, cluster: &Cluster, lane: usize, parent: QueueId, id: QueueId) -> Option<Turn> {
+        let (Lane { route, stops }, queue) = (&self.lanes[lane], self.queue(id));
+        let has_access = queue.may_use(route.partition);
+        if queue.usage[route.wanted()].asking_keys == 0 || !(has_access || route.borrows) {
+            return None;
+        }
+        let has_capacity = self.shares[(id, route.partition)].absolute > 0.0;
+        let load = self.load(cluster, id, route.partition, has_capacity);
+        let by_priority = self.queue(parent).orders_by_priority;
+        Some(Turn {
+            demerits: u8::from(!has_access) << 2 | u8::from(!has_capacity) << 1 | u8::from(load >= 1.0),
+            priority: Reverse(if by_priority { queue.conf.priority } else { 0 }),
+            load: load.to_bits(),
+            tie_break: stops[id.index()].tie_break,
+            queue: id,
+        })
+    }
+
+    /// A queue's usage as a part of its guarantee, or else of the partition.
+    #[inline]
+    pub(super) fn load(&self, cluster: &Cluster, queue: QueueId, partition: PartitionId, of_guarantee: bool) -> f32 {
+        let (calc, total) = (&self.calc, &cluster.partitions[partition.index()].total);
+        let whole = if of_guarantee { calc.max(total, self.shares[(queue, partition)].min, calc.step) } else { *total };
+        if total.memory_mb() > 0 { calc.div(total, &self.usage(queue, partition).used, &whole) } else { 0.0 }
+    }
+}

@@ -1,0 +1,200 @@
+//! Remembering that a queue had no use for a node, so that the next node need not be taken through it.
+//!
+//! A fruitless visit still counts chances and publishes limits. A memo says under which conditions another visit
+//! would go the same way. Such a visit is only counted, at the highest queue that has a memo, and passed down when
+//! something below is about to be read or changed.
+
+use super::Capacity;
+use super::calculator::Calculator;
+use crate::model::{AppId, Millis, NEVER, PartitionId, QueueId, Resource};
+use crate::rm::{Cluster, KeySlot, Node};
+
+/// The outcome of the last visit to a queue, if that gave nothing.
+#[derive(Debug, Default)]
+pub(super) struct Memo {
+    /// How many more visits would go the same way, before some delay runs out. 0 means that there is no memo.
+    pub patience: i64,
+    /// Visits that have not been passed down, and the number of the latest walk among them.
+    visits: i64,
+    last_walk: u64,
+    /// From this time on, heartbeats of reserved nodes may have moved a counter that mattered.
+    pub expires_at: Millis,
+    /// Whether it holds for any limit from `ample_limit` up. If not, it holds only for `limit`.
+    is_ample: bool,
+    /// Whether the visit got past the queue's gate, to its children or applications.
+    pub entered: bool,
+    /// Whether walks of other lanes reach the same leaves, so that it matters which came last.
+    pub is_contested: bool,
+    /// Whether some key below counts the visit.
+    pub counts: bool,
+    /// The limit from above at the latest visit.
+    limit: Resource,
+    pub ample_limit: Resource,
+    /// The room that the queue keeps from its later siblings, because an ask of its own is waiting for more.
+    pub blocked: Option<Resource>,
+    /// A node with this much room could be given a container in exchange for a reservation.
+    pub useful_room: Option<Resource>,
+    /// Keys for which some nodes are unlike the rest.
+    pub watches: Vec<Watch>,
+    /// For a leaf: the keys that were offered the node, and whether that counted as a chance.
+    pub offered: Vec<(AppId, KeySlot, bool)>,
+}
+
+/// A key whose answer depends on the node.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Watch {
+    pub app: AppId,
+    pub slot: KeySlot,
+    pub reason: Refused,
+}
+
+/// Why a key did not take an ordinary node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Refused {
+    /// It waits for one of its hosts.
+    OtherHost,
+    /// It waits for one of its racks.
+    OtherRack,
+    /// The node is too small, even when empty.
+    TooSmall,
+    /// It could not be placed, wherever the node is.
+    NoPlace,
+}
+
+impl Watch {
+    /// Whether the key may answer this node otherwise than an ordinary one.
+    #[inline]
+    pub fn singles_out(&self, calc: &Calculator, cluster: &Cluster, node: &Node) -> bool {
+        let attempt = &cluster.apps[self.app].attempt;
+        let key = &attempt.asks[self.slot];
+        let is_wanted = match self.reason {
+            Refused::OtherHost => key.row(node.host).count > 0,
+            Refused::OtherRack => key.row(node.rack).count > 0,
+            Refused::TooSmall => calc.fits(&cluster.size(key.any.size), &node.total),
+            Refused::NoPlace => false,
+        };
+        let rack_differs =
+            || Some(key.row(node.rack)).is_some_and(|rack| rack.count > 0 && rack.relax != key.any.relax);
+        is_wanted || attempt.avoids(node) || (key.may_be_strict() && rack_differs())
+    }
+}
+
+impl Memo {
+    /// Starts to record a visit.
+    #[inline]
+    pub fn begin(&mut self, limit: Resource) {
+        (self.patience, self.expires_at, self.limit) = (i64::MAX, NEVER, limit);
+        (self.entered, self.is_contested, self.blocked, self.useful_room) = (false, false, None, None);
+        self.counts = false;
+        self.watches.clear();
+        self.offered.clear();
+    }
+
+    /// Ends the record of a visit in which nothing would have changed if the queue could hold `needed` or more.
+    #[inline]
+    pub fn finish(&mut self, calc: &Calculator, needed: Resource, max: &Resource) {
+        self.ample_limit = calc.round_up(if calc.fits(&needed, max) { needed } else { *max });
+        self.counts |= !self.offered.is_empty();
+        self.is_ample = calc.fits(&self.ample_limit, &self.limit);
+    }
+
+    #[inline]
+    pub fn want_room(&mut self, size: Resource) {
+        self.useful_room = Some(self.useful_room.map_or(size, |room| room.each_min(size)));
+    }
+
+    /// Takes on the conditions of a child's memo.
+    #[inline]
+    pub fn include(&mut self, child: &Self) {
+        self.patience = self.patience.min(child.patience);
+        self.expires_at = self.expires_at.min(child.expires_at);
+        self.is_contested |= child.is_contested;
+        self.counts |= child.counts;
+        child.useful_room.inspect(|room| self.want_room(*room));
+        self.watches.extend(&child.watches);
+    }
+
+    /// Whether a visit with this limit and node would go as the remembered one did.
+    #[inline]
+    pub fn holds(&self, calc: &Calculator, cluster: &Cluster, node: &Node, limit: &Resource) -> bool {
+        self.patience > 0
+            && cluster.now < self.expires_at
+            && if self.is_ample { calc.fits(&self.ample_limit, limit) } else { self.limit == *limit }
+            && !self.useful_room.is_some_and(|room| calc.holds(&node.free, &room))
+            && !self.watches.iter().any(|watch| watch.singles_out(calc, cluster, node))
+    }
+
+    /// Counts visits for which the memo held.
+    #[inline]
+    pub fn repeat(&mut self, visits: i64, walk: u64, limit: Resource) {
+        (self.visits, self.patience) = (self.visits + visits, self.patience - visits);
+        (self.last_walk, self.limit) = (walk, limit);
+    }
+}
+
+impl Capacity {
+    #[inline]
+    pub(super) fn memo(&mut self, lane: usize, queue: QueueId) -> &mut Memo {
+        &mut self.lanes[lane].stops[queue.index()].memo
+    }
+
+    /// Forgets a memo, after those of the queue's ancestors.
+    #[inline]
+    pub(super) fn drop_memo(&mut self, lane: usize, queue: QueueId) {
+        self.pass_down(lane, queue);
+        self.memo(lane, queue).patience = 0;
+    }
+
+    /// Brings a leaf's counters and published limit up to date.
+    pub(super) fn settle(&mut self, queue: QueueId) {
+        if let Some(parent) = self.queue(queue).parent {
+            self.settle(parent);
+        }
+        (0..self.lanes.len()).for_each(|lane| self.pass_down(lane, queue));
+    }
+
+    pub(super) fn pass_down_all(&mut self, lane: usize, queue: QueueId) {
+        self.pass_down(lane, queue);
+        for position in 0..self.lanes[lane].stops[queue.index()].order.len() {
+            self.pass_down_all(lane, self.lanes[lane].stops[queue.index()].order[position].queue);
+        }
+    }
+
+    /// Applies the visits that a queue has counted to its children, or to its applications.
+    #[inline]
+    fn pass_down(&mut self, lane: usize, queue: QueueId) {
+        let memo = self.memo(lane, queue);
+        let visits = std::mem::take(&mut memo.visits);
+        if visits > 0 && memo.entered {
+            if self.queue(queue).is_leaf {
+                self.pass_to_apps(lane, queue, visits);
+            } else {
+                self.pass_to_children(lane, queue, visits);
+            }
+        }
+    }
+
+    fn pass_to_children(&mut self, lane: usize, parent: QueueId, visits: i64) {
+        let partition = self.lanes[lane].route.partition;
+        let Memo { limit, last_walk, .. } = *self.memo(lane, parent);
+        let mut slack = self.slack(parent, partition, limit);
+        for position in 0..self.lanes[lane].stops[parent.index()].order.len() {
+            let child = self.lanes[lane].stops[parent.index()].order[position].queue;
+            let limit = self.child_limit(child, partition, &slack);
+            let memo = self.memo(lane, child);
+            memo.repeat(visits, last_walk, limit);
+            memo.blocked.inspect(|blocked| slack -= *blocked);
+        }
+    }
+
+    fn pass_to_apps(&mut self, lane: usize, leaf: QueueId, visits: i64) {
+        let counts_misses = self.lanes[lane].route.wanted() == PartitionId::DEFAULT;
+        let memo = &self.lanes[lane].stops[leaf.index()].memo;
+        for &(app, slot, is_chance) in &memo.offered {
+            let key = self.apps[app].attempt.key(slot);
+            key.chances += if is_chance { visits } else { 0 };
+            key.missed += if counts_misses { visits } else { 0 };
+        }
+        self.publish(leaf, memo.limit, memo.last_walk);
+    }
+}

@@ -1,0 +1,171 @@
+//! Reserved nodes. Their heartbeats only count until there is room, so most are skipped and counted later.
+
+use super::Capacity;
+use super::placement::first_level;
+use crate::model::{AppId, Locality, Millis, NEVER, NodeId, Resource, SizeId};
+use crate::rm::{Cluster, KeySlot, KeyTable, Node, NodeState, Reservation};
+
+/// What the scheduler keeps for every node.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct NodeNotes {
+    /// Decides Hadoop's order of nodes.
+    pub hash: i32,
+    /// While it is reserved: the latest heartbeat that has been counted, and how many had been skipped by then.
+    counted_at: Millis,
+    counted_skips: u64,
+}
+
+/// The size of a key's containers, if a node without room for one would always just renew its reservation.
+fn sleeping_size(key: &KeyTable) -> Option<SizeId> {
+    (key.any.count > 0 && !key.may_be_strict() && !key.has_mixed_sizes()).then_some(key.any.size)
+}
+
+impl Capacity {
+    /// A reserved node's heartbeat. No limit of a queue or user applies: the reservation has been charged.
+    pub(super) fn serve_reservation(&mut self, cluster: &mut Cluster, reservation: Reservation) {
+        let Reservation { slot, node: id, .. } = reservation;
+        let app = reservation.id.app;
+        self.touch(self.apps[app].leaf);
+        self.count_skips_of(cluster, &reservation);
+        let (attempt, node) = (&cluster.apps[app].attempt, cluster.node(id));
+        let key = &attempt.asks[slot];
+        if key.any.count <= 0 {
+            return self.drop_reservation(cluster, id);
+        }
+        if attempt.avoids(node) {
+            return;
+        }
+        self.apps[app].attempt.key(slot).chances += 1;
+        let rack_delay = self.conf.locality.node.into();
+        let may_relax =
+            |this: &mut Self, level| level == Locality::Any || this.chances_below(cluster, app, slot, rack_delay) < 0;
+        let place = |this: &mut Self, level, size| {
+            let size = cluster.size(size);
+            this.calc.fits(&size, &node.total).then(|| (level, this.calc.holds(&node.free, &size)))
+        };
+        match first_level(self, (key, node), may_relax, place) {
+            Ok(_) if node.state != NodeState::Running => {}
+            Ok((locality, true)) => {
+                self.untrack_reservation(cluster, &reservation);
+                let (_, change) = cluster.grant(app, slot, id, locality, reservation.size);
+                self.note_demand(cluster, app, change);
+            }
+            Ok((_, false)) => self.apps[app].attempt.key(slot).renewals += 1,
+            Err(_) => {}
+        }
+    }
+
+    /// By how much a key's chances are below a delay, which is never more than the number of nodes. Once that is
+    /// negative, it does not matter by how much, so skipped heartbeats are left uncounted.
+    #[inline]
+    pub(super) fn chances_below(&mut self, cluster: &Cluster, app: AppId, slot: KeySlot, delay: i64) -> i64 {
+        let delay = delay.min(cluster.node_count as i64);
+        if self.apps[app].attempt.key(slot).chances <= delay {
+            self.count_skipped_renewals(cluster, app, slot);
+        }
+        delay - self.apps[app].attempt.key(slot).chances
+    }
+
+    /// Follows a reservation that has been put on its node. The caller charges it.
+    pub(super) fn track_reservation(&mut self, cluster: &Cluster, reservation: &Reservation) {
+        let (app, node) = (reservation.id.app, reservation.node);
+        self.count_reservation(cluster, reservation, 1);
+        let notes = &mut self.nodes[node.index()];
+        (notes.counted_at, notes.counted_skips) = (cluster.last_heartbeat(node), cluster.skipped_heartbeats(node));
+        let counters = self.apps[app].attempt.key(reservation.slot);
+        counters.current_until = counters.current_until.min(notes.counted_at + cluster.site.node_heartbeat_ms);
+        counters.sleeps_with = sleeping_size(&cluster.apps[app].attempt.asks[reservation.slot]);
+    }
+
+    /// Follows a reservation that is leaving its node. It stays charged.
+    pub(super) fn untrack_reservation(&mut self, cluster: &Cluster, reservation: &Reservation) {
+        self.count_skips_of(cluster, reservation);
+        self.count_reservation(cluster, reservation, -1);
+    }
+
+    fn count_reservation(&mut self, cluster: &Cluster, reservation: &Reservation, more: i32) {
+        let (app, partition) = (reservation.id.app, cluster.node(reservation.node).partition);
+        let size: Resource = cluster.size(reservation.size) * more.into();
+        self.count_reserved(self.apps[app].leaf, partition, size);
+        let attempt = &mut self.apps[app].attempt;
+        attempt.reserved[partition] += size;
+        let counters = attempt.key(reservation.slot);
+        counters.reservations += more;
+        counters.most_reservations =
+            if counters.reservations == 0 { 0 } else { counters.most_reservations.max(counters.reservations) };
+        (counters.renewals, counters.renewals_since) = (0, cluster.next_beat());
+    }
+
+    /// Cancels a node's reservation, if it has one, and takes back its charge.
+    pub(super) fn drop_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
+        if let Some(reservation) = cluster.unreserve(node) {
+            self.untrack_reservation(cluster, &reservation);
+            self.refund(cluster, reservation.id.app, cluster.node(node).partition, cluster.size(reservation.size));
+        }
+    }
+
+    /// Whether the node's next heartbeats would do nothing but count one chance and one renewal each.
+    #[inline]
+    pub(super) fn can_sleep(&self, cluster: &Cluster, node: &Node, reservation: &Reservation) -> bool {
+        let attempt = &cluster.apps[reservation.id.app].attempt;
+        let Some(size) = sleeping_size(&attempt.asks[reservation.slot]).map(|size| cluster.size(size)) else {
+            return false;
+        };
+        node.state == NodeState::Running
+            && !attempt.avoids(node)
+            && self.calc.fits(&size, &node.total)
+            && !self.calc.holds(&node.free, &size)
+    }
+
+    /// Has a key's reserved nodes ranked again if its rows have changed in a way that could wake them.
+    #[inline]
+    pub(super) fn review_sleep(&mut self, cluster: &mut Cluster, app: AppId, slot: KeySlot) {
+        let counters = self.apps[app].attempt.key(slot);
+        if counters.reservations > 0 {
+            let size = sleeping_size(&cluster.apps[app].attempt.asks[slot]);
+            if std::mem::replace(&mut counters.sleeps_with, size) != size {
+                rerank_reserved(cluster, app);
+            }
+        }
+    }
+
+    /// Adds the skipped heartbeats of all the key's reserved nodes to its counters.
+    #[inline]
+    pub(super) fn count_skipped_renewals(&mut self, cluster: &Cluster, app: AppId, slot: KeySlot) {
+        let counters = self.apps[app].attempt.key(slot);
+        if counters.reservations == 0 || cluster.now < counters.current_until {
+            return;
+        }
+        let mut earliest = NEVER;
+        let reservations =
+            cluster.apps[app].attempt.reserved_nodes.iter().flat_map(|node| &cluster.node(*node).reservation);
+        for reservation in reservations.filter(|reservation| reservation.slot == slot) {
+            self.count_skips_of(cluster, reservation);
+            earliest = earliest.min(self.nodes[reservation.node.index()].counted_at);
+        }
+        self.apps[app].attempt.key(slot).current_until = earliest + cluster.site.node_heartbeat_ms;
+    }
+
+    fn count_skips_of(&mut self, cluster: &Cluster, reservation: &Reservation) {
+        let (node, interval) = (reservation.node, cluster.site.node_heartbeat_ms);
+        let notes = &mut self.nodes[node.index()];
+        let counted_at = std::mem::replace(&mut notes.counted_at, cluster.last_heartbeat(node));
+        let all_skips = cluster.skipped_heartbeats(node);
+        let skips = (all_skips - std::mem::replace(&mut notes.counted_skips, all_skips)) as i64;
+        if skips > 0 {
+            let skips_from = |(time, first_node): (Millis, NodeId)| {
+                let last_before = time - Millis::from(node >= first_node);
+                skips - ((last_before - counted_at) / interval).clamp(0, skips)
+            };
+            let counters = self.apps[reservation.id.app].attempt.key(reservation.slot);
+            counters.chances += skips_from(counters.chances_since);
+            counters.renewals += skips_from(counters.renewals_since);
+        }
+    }
+}
+
+pub(super) fn rerank_reserved(cluster: &mut Cluster, app: AppId) {
+    for position in 0..cluster.apps[app].attempt.reserved_nodes.len() {
+        cluster.rerank(cluster.apps[app].attempt.reserved_nodes[position]);
+    }
+}
