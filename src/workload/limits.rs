@@ -18,6 +18,13 @@ pub const MAX_DOCUMENT_BYTES: u64 = 16 << 20;
 pub const MAX_JOBS: usize = 2_000_000;
 pub const MAX_TASKS: usize = 50_000_000;
 pub const MAX_STAGES: usize = 5_000_000;
+/// A job's sizes of map times its sizes of reduce: each stage of reduces lists every stage of maps.
+pub const MAX_STAGE_PAIRS: usize = 10_000;
+pub const MAX_REPLICAS_PER_TASK: usize = 10;
+pub const MAX_ATTEMPTS: i64 = 10_000;
+pub const MAX_SLOTS: u32 = 100_000;
+pub const MAX_HEARTBEAT_MS: i64 = 600_000;
+pub const MAX_AVRO_SCHEMA_BYTES: usize = 1 << 20;
 pub const MAX_REPLICAS: usize = 150_000_000;
 pub const MAX_TASKS_PER_JOB: usize = 10_000_000;
 pub const MAX_LOGGED_CONTAINERS: usize = 15_000_000;

@@ -72,15 +72,14 @@ impl Workload {
 
     /// A workload held in memory.
     pub fn from_jobs(hosts: Vec<Host>, jobs: Vec<Job>) -> Self {
-        Self::new(hosts, jobs, Vec::new(), About::default())
+        Self::new(hosts, jobs.into_iter().map(Arc::new).collect(), Vec::new(), About::default())
     }
 
-    fn new(hosts: Vec<Host>, jobs: Vec<Job>, generators: Vec<Arc<Generator>>, about: About) -> Self {
+    fn new(hosts: Vec<Host>, mut listed: Vec<Arc<Job>>, generators: Vec<Arc<Generator>>, about: About) -> Self {
         let mut demands = Demands::default();
-        jobs.iter().for_each(|job| demands.add(&job.queue, job.container_sizes()));
+        listed.iter().for_each(|job| demands.add(&job.queue, job.container_sizes()));
         generators.iter().for_each(|generator| generator.add_demands(&mut demands));
-        let mut listed: Vec<_> = jobs.into_iter().map(Arc::new).collect();
-        listed.sort_by_key(|job| job.submit_ms);
+        listed.sort_by_cached_key(|job| job.submit_ms);
         let (demands, about) = (Arc::new(demands), Arc::new(about));
         Self { hosts: hosts.into(), listed: listed.into(), generators, reshapes: Vec::new(), demands, about }
     }

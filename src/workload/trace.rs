@@ -193,6 +193,16 @@ impl Tasks {
         self.durations_ms.push(duration_ms);
     }
 
+    /// Adds `count` tasks that are all alike.
+    #[inline]
+    pub(super) fn push_equal(&mut self, count: usize, duration_ms: Millis, hosts: &[HostRef]) {
+        if hosts.is_empty() && self.hosts.is_empty() {
+            self.durations_ms.resize(self.durations_ms.len() + count, duration_ms);
+        } else {
+            (0..count).for_each(|_| self.push(duration_ms, hosts));
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.durations_ms.len()
     }

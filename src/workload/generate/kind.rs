@@ -11,11 +11,9 @@ use super::{description, names};
 use crate::model::units::{MAX_DURATION_MS, MAX_MEMORY_MB};
 use crate::model::{InputError, Millis, Size, TomlFile};
 use crate::workload::about::Demands;
-use crate::workload::limits::{self, MAX_AMOUNT, MAX_KINDS, MAX_TASKS_PER_JOB};
+use crate::workload::limits::{self, MAX_AMOUNT, MAX_KINDS, MAX_REPLICAS_PER_TASK, MAX_TASKS_PER_JOB};
 use crate::workload::native::read::{self as native, StageNames};
 use crate::workload::{Framework, HostRef, Job, Stage, Tasks};
-
-const MAX_REPLICAS_PER_TASK: usize = 10;
 
 type NameChoice = Arc<Weighted<Arc<str>>>;
 

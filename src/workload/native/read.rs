@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::wire::{self, StageRef, VERSION};
 use crate::model::units::{DurationMs, MemoryMb};
 use crate::model::{InputError, Size};
-use crate::workload::limits::{self, MAX_EXECUTORS, MAX_TASKS_PER_JOB};
+use crate::workload::limits::{self, MAX_ATTEMPTS, MAX_EXECUTORS, MAX_HEARTBEAT_MS, MAX_SLOTS, MAX_TASKS_PER_JOB};
 use crate::workload::read::{Collector, Json};
 use crate::workload::{Executors, Framework, Job, MapReduce, Master, Node, Recorded, Stage, Tasks};
 
@@ -101,8 +101,8 @@ pub fn size(memory: Option<MemoryMb>, vcores: Option<i64>, custom: &wire::Resour
 }
 
 pub fn master(stated: &wire::Master) -> Result<Master, InputError> {
-    limits::within("`heartbeat` in ms", ms(stated.heartbeat).unwrap_or(1), 1, 600_000)?;
-    limits::within("`max_attempts`", stated.max_attempts.unwrap_or(1).into(), 1, 10_000)?;
+    limits::within("`heartbeat` in ms", ms(stated.heartbeat).unwrap_or(1), 1, MAX_HEARTBEAT_MS)?;
+    limits::within("`max_attempts`", stated.max_attempts.unwrap_or(1).into(), 1, MAX_ATTEMPTS)?;
     Ok(Master {
         size: size(stated.memory, stated.vcores, &stated.resources)?,
         startup_ms: ms(stated.startup),
@@ -144,7 +144,7 @@ fn mapreduce_settings(stated: &wire::MapReduce) -> Result<MapReduce, InputError>
         return Err(InputError::new(format!("`slow_start` is {slow_start}, but must be between 0 and 1")));
     }
     let max_task_attempts = stated.max_task_attempts.unwrap_or(default.max_task_attempts);
-    limits::within("`max_task_attempts`", max_task_attempts.into(), 1, 10_000)?;
+    limits::within("`max_task_attempts`", max_task_attempts.into(), 1, MAX_ATTEMPTS)?;
     Ok(MapReduce { slow_start, speculation: stated.speculation.unwrap_or(default.speculation), max_task_attempts })
 }
 
@@ -153,7 +153,8 @@ fn pool(stated: &wire::Executors) -> Result<Executors, InputError> {
         return Err(InputError::new("executors have either a fixed `count`, or `min`, `initial` and `max`"));
     }
     let size = size(stated.memory, stated.vcores, &stated.resources)?;
-    let slots = limits::within("`slots`", stated.slots.map_or(size.vcores.max(1), i64::from), 1, 100_000)? as u32;
+    let slots =
+        limits::within("`slots`", stated.slots.map_or(size.vcores.max(1), i64::from), 1, MAX_SLOTS.into())? as u32;
     let (min, max) = (stated.count.or(stated.min).unwrap_or(0), stated.count.or(stated.max).unwrap_or(MAX_EXECUTORS));
     let initial = stated.initial.unwrap_or(min);
     limits::within("the most executors", max.into(), i64::from(min.max(1)), MAX_EXECUTORS.into())?;

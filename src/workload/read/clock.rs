@@ -24,9 +24,9 @@ pub fn leading_stamp(text: &str) -> Option<(Millis, &str)> {
 
 /// Reads `9:30`, `09:30:15.5` or `9:30 PM` as the time since midnight. Hours may pass 24.
 pub fn time_of_day_ms(text: &str) -> Option<Millis> {
-    let text = text.trim().to_ascii_lowercase();
-    let half_day = [("am", 0), ("pm", 12)].into_iter().find_map(|(mark, hour)| Some((text.strip_suffix(mark)?, hour)));
-    let mut parts = half_day.map_or(&*text, |(clock, _)| clock).trim().splitn(3, ':');
+    let marks = [("AM", 0), ("am", 0), ("PM", 12), ("pm", 12)];
+    let half_day = marks.into_iter().find_map(|(mark, hour)| Some((text.trim().strip_suffix(mark)?, hour)));
+    let mut parts = half_day.map_or(text, |(clock, _)| clock).trim().splitn(3, ':');
     let (hours, minutes): (u16, u8) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
     let seconds: f64 = parts.next().map_or(Some(0.0), |seconds| seconds.replace(',', ".").parse().ok())?;
     let hours = i64::from(half_day.map_or(hours, |(_, hour)| hours % 12 + hour));
@@ -36,8 +36,11 @@ pub fn time_of_day_ms(text: &str) -> Option<Millis> {
 
 /// Reads `2024-03-01`, perhaps with a time of day and then a zone (`Z` or `+02:00`), as Unix time.
 pub fn date_time_ms(text: &str) -> Option<Millis> {
+    if let Some((ms, "" | "Z")) = leading_stamp(text).filter(|_| text.find('/') != Some(2)) {
+        return Some(ms);
+    }
     let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0:00"));
-    let (midnight_ms, _) = leading_stamp(&format!("{date} 00:00:00")).filter(|_| date.len() == 10)?;
+    let (midnight_ms, _) = (date.len() == 10).then(|| leading_stamp(&format!("{date} 00:00:00")))??;
     let (time, zone) = time.split_at(time.find(['Z', 'U', '+', '-']).unwrap_or(time.len()));
     let east_ms = match zone.split_at_checked(1) {
         Some(("+", offset)) => time_of_day_ms(offset)?,

@@ -1,8 +1,10 @@
 //! Where every reader puts what it finds, and where several files become one workload.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::hosts::Hosts;
 use super::{Format, ReadOptions, dependencies};
@@ -20,13 +22,16 @@ pub struct Collector {
     pub generators: Vec<Arc<Generator>>,
     /// Where each job that waits for others was stated.
     dependents: Vec<(String, Origin)>,
-    jobs: Vec<Job>,
+    /// None is shared until the end.
+    jobs: Vec<Arc<Job>>,
     /// For each job, whether its `submit_ms` is still Unix time.
     dated: Vec<bool>,
-    /// For each id, how many jobs claimed it.
-    ids: FxHashMap<String, u32>,
+    /// The hash of each job's id, and its position. Copies of the ids would double the cost of a small job.
+    ids: HashTable<(u64, usize)>,
+    /// For each id that was already taken, how many more jobs have claimed it.
+    claims: FxHashMap<String, u32>,
     /// For each real application's number, its position in `jobs`.
-    applications: FxHashMap<String, (usize, Detail)>,
+    applications: FxHashMap<(u64, u64), (usize, Detail)>,
     names: FxHashSet<Arc<str>>,
     formats: Vec<(Format, usize)>,
     assumptions: Vec<Assumption>,
@@ -125,7 +130,7 @@ impl Collector {
         limits::time_ms("a task's duration in ms", duration_ms)?;
         limits::at_most(tasks.len().saturating_add(count), MAX_TASKS_PER_JOB, "tasks in one job")?;
         self.make_room(count, count.saturating_mul(hosts.len()))?;
-        (0..count).for_each(|_| tasks.push(duration_ms, hosts));
+        tasks.push_equal(count, duration_ms, hosts);
         Ok(())
     }
 
@@ -147,13 +152,13 @@ impl Collector {
     ///
     /// If another file holds the same application, the more detailed record is replayed.
     pub fn add_real(&mut self, mut job: Job, detail: Detail) -> Result<(), InputError> {
-        let Some(number) = job.id.strip_prefix("application_").or(job.id.strip_prefix("job_")) else {
+        let Some(number) = application_number(&job.id) else { return self.insert(job, true) };
+        let new = (self.jobs.len(), detail);
+        let (position, known_detail) = self.applications.entry(number).or_insert(new);
+        let same = |known: &&mut Job| *known_detail != detail || known.submit_ms == job.submit_ms;
+        let Some(known) = self.jobs.get_mut(*position).map(Arc::make_mut).filter(same) else {
             return self.insert(job, true);
         };
-        let new = (self.jobs.len(), detail);
-        let (position, known_detail) = self.applications.entry(number.into()).or_insert(new);
-        let same = |known: &&mut Job| *known_detail != detail || known.submit_ms == job.submit_ms;
-        let Some(known) = self.jobs.get_mut(*position).filter(same) else { return self.insert(job, true) };
         if detail > *known_detail {
             limits::unix_ms("the submission time", job.submit_ms)?;
             std::mem::swap(known, &mut job);
@@ -172,7 +177,7 @@ impl Collector {
 
     /// Adds a job that a person wrote down at `origin`. Others may wait for it, so its id must be its own.
     pub fn add_stated(&mut self, job: Job, dated: bool, origin: &Origin) -> Result<(), InputError> {
-        if self.ids.contains_key(&job.id) {
+        if self.is_taken(&job.id) {
             return Err(InputError::new(format!("another job already has the id `{}`", job.id)));
         }
         if !job.after.is_empty() {
@@ -181,19 +186,27 @@ impl Collector {
         self.insert(job, dated)
     }
 
+    fn is_taken(&self, id: &str) -> bool {
+        let hash = FxBuildHasher.hash_one(id);
+        self.ids.find(hash, |&(known, position)| known == hash && self.jobs[position].id == id).is_some()
+    }
+
     fn insert(&mut self, mut job: Job, dated: bool) -> Result<(), InputError> {
         self.stages += job.stages.len();
         limits::at_most(self.jobs.len() + 1, MAX_JOBS, "jobs in a trace")?;
         limits::at_most(self.stages, MAX_STAGES, "stages in a trace")?;
         limits::at_most(job.task_count(), MAX_TASKS_PER_JOB, "tasks in one job")?;
         limits::unix_ms("the submission time", job.submit_ms)?;
-        while let Some(claims) = self.ids.get_mut(&job.id) {
+        while self.is_taken(&job.id) {
+            let claims = self.claims.entry(job.id.clone()).or_insert(1);
             *claims += 1;
             job.id = format!("{}#{claims}", job.id);
             self.assume_for(1, "job", "an id that is already taken gets `#2`, `#3` and so on");
         }
-        self.ids.insert(job.id.clone(), 1);
-        self.jobs.push(job);
+        let hash = FxBuildHasher.hash_one(&job.id);
+        self.ids.insert_unique(hash, (hash, self.jobs.len()), |&(hash, _)| hash);
+        job.stages.shrink_to_fit();
+        self.jobs.push(Arc::new(job));
         self.dated.push(dated);
         Ok(())
     }
@@ -201,7 +214,7 @@ impl Collector {
     pub fn finish(mut self) -> Result<Workload, InputError> {
         dependencies::check(&self.jobs, &self.dependents)?;
         let dated = self.jobs.iter_mut().zip(&self.dated).filter(|(_, dated)| **dated);
-        let dated: Vec<&mut Job> = dated.map(|(job, _)| job).collect();
+        let dated: Vec<&mut Job> = dated.map(|(job, _)| Arc::make_mut(job)).collect();
         let epoch_ms = dated.iter().map(|job| job.submit_ms).min();
         dated.into_iter().for_each(|job| job.submit_ms -= epoch_ms.unwrap_or(0));
         let (hosts, nodes) = self.hosts.finish();
@@ -209,6 +222,12 @@ impl Collector {
         let about = About { formats: self.formats, assumptions, nodes, epoch_ms };
         Ok(Workload::new(hosts, self.jobs, self.generators, about))
     }
+}
+
+/// What `application_1700000000000_0042` and `job_1700000000000_0042` have in common.
+fn application_number(id: &str) -> Option<(u64, u64)> {
+    let (cluster, serial) = id.strip_prefix("application_").or(id.strip_prefix("job_"))?.split_once('_')?;
+    cluster.parse().ok().zip(serial.parse().ok())
 }
 
 impl Assumption {

@@ -1,12 +1,14 @@
 //! Checks that jobs wait only for jobs that exist, and not in a circle.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use crate::model::{InputError, Origin, nearest};
 use crate::workload::Job;
 
 /// `dependents` says where each job that waits was stated.
-pub fn check(jobs: &[Job], dependents: &[(String, Origin)]) -> Result<(), InputError> {
+pub fn check(jobs: &[Arc<Job>], dependents: &[(String, Origin)]) -> Result<(), InputError> {
     if dependents.is_empty() {
         return Ok(());
     }

@@ -49,7 +49,7 @@ impl Hosts {
             self.nodes.push(None);
         }
         let (host, rack) = (&mut self.hosts[found.0 as usize], rack.trim().trim_matches('/'));
-        if !rack.is_empty() && host.rack.as_deref().is_none_or(|known| known == DEFAULT_RACK) {
+        if !rack.is_empty() && rack != &DEFAULT_RACK[1..] && host.rack.is_none() {
             host.rack = Some(format!("/{}", rack.replace('\\', "")));
         }
         Ok(found)
@@ -76,7 +76,7 @@ impl Hosts {
         limits::custom_types(node.custom.len())?;
         node.custom.iter().try_for_each(|(name, amount)| limits::amount(name, *amount).map(drop))?;
         let position = self.named(&node.name)?.0 as usize;
-        if !node.rack.is_empty() {
+        if !["", DEFAULT_RACK].contains(&&*node.rack) {
             self.hosts[position].rack = None;
             self.in_rack(&node.rack, node.name.rsplit('/').next().unwrap_or_default())?;
         }

@@ -123,7 +123,7 @@ impl Readers {
             Format::Synth => synth::read(&mut Json::new(input), out),
             Format::Rumen => rumen::read(&mut Json::new(input), out),
             Format::JobHistory => jhist::read(input, out),
-            Format::ResourceManagerLog => self.rm_log.read(input),
+            Format::ResourceManagerLog => self.rm_log.read(input, out),
             Format::RestApps => self.rest_apps.read(&mut Json::new(input), out),
             Format::SparkEvents => self.spark.read(input),
             Format::DynoYarn => dynoyarn::read(&mut Json::new(input), out),

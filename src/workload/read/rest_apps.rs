@@ -31,7 +31,7 @@ struct App {
 
 /// The latest report of each application, over any number of answers.
 #[derive(Default)]
-pub struct Answers(BTreeMap<String, (Totals, Origin)>);
+pub struct Answers(BTreeMap<String, Box<(Totals, Origin)>>);
 
 impl Answers {
     pub fn read(&mut self, json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
@@ -40,15 +40,15 @@ impl Answers {
             let origin = json.origin();
             let totals = totals(json.owned()?, out).map_err(|error| error.at(origin.clone()))?;
             let progress = |totals: &Totals| (totals.finished, totals.elapsed_ms);
-            if self.0.get(&totals.id).is_none_or(|(known, _)| progress(known) < progress(&totals)) {
-                self.0.insert(totals.id.clone(), (totals, origin));
+            if self.0.get(&totals.id).is_none_or(|known| progress(&known.0) < progress(&totals)) {
+                self.0.insert(totals.id.clone(), Box::new((totals, origin)));
             }
             limits::at_most(self.0.len(), MAX_JOBS, "jobs in a trace")
         })
     }
 
     pub fn finish(self, out: &mut Collector) -> Result<(), InputError> {
-        self.0.into_values().try_for_each(|(totals, origin)| totals.add_to(out).map_err(|error| error.at(origin)))
+        self.0.into_values().try_for_each(|app| app.0.add_to(out).map_err(|error| error.at(app.1)))
     }
 }
 

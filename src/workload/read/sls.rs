@@ -6,7 +6,7 @@ use serde::de::{IgnoredAny, MapAccess};
 use super::fields::{Int, OpenObject, Text, deserialize_as_open_object};
 use super::{Collector, Json};
 use crate::model::{InputError, Millis, Size};
-use crate::workload::limits::{self, MAX_JOBS, MAX_TASKS_PER_JOB};
+use crate::workload::limits::{self, MAX_JOBS, MAX_STAGE_PAIRS, MAX_TASKS_PER_JOB};
 use crate::workload::{Framework, HostRef, Job, Master, Recorded, Stage};
 
 pub const MAP_PRIORITY: i32 = 20;
@@ -186,7 +186,7 @@ impl Kind {
 pub fn reduces_after_maps(stages: &mut [Stage]) -> Result<(), InputError> {
     stages.sort_by_key(|stage| stage.priority == Some(REDUCE_PRIORITY));
     let maps = stages.partition_point(|stage| stage.priority != Some(REDUCE_PRIORITY));
-    limits::at_most(maps * (stages.len() - maps), 10_000, "pairs of a map size and a reduce size in one job")?;
+    limits::at_most(maps * (stages.len() - maps), MAX_STAGE_PAIRS, "pairs of a map size and a reduce size in one job")?;
     stages[maps..].iter_mut().for_each(|stage| stage.after = (0..maps).collect());
     Ok(())
 }

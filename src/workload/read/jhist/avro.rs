@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value as Json;
 
 use crate::model::InputError;
-use crate::workload::limits::{self, MAX_AVRO_DEPTH, MAX_AVRO_PARTS, MAX_LINE_BYTES};
+use crate::workload::limits::{self, MAX_AVRO_DEPTH, MAX_AVRO_PARTS, MAX_AVRO_SCHEMA_BYTES, MAX_LINE_BYTES};
 use crate::workload::read::input::{cut_short, unreadable};
 use crate::workload::read::json::reworded;
 
@@ -49,7 +49,7 @@ fn damaged() -> InputError {
 
 impl Schema {
     pub fn parse(text: &[u8]) -> Result<Self, InputError> {
-        limits::at_most(text.len(), 1 << 20, "bytes in an Avro schema")?;
+        limits::at_most(text.len(), MAX_AVRO_SCHEMA_BYTES, "bytes in an Avro schema")?;
         let mut schema = Self::default();
         let json = serde_json::from_slice(text).map_err(|error| reworded(&error))?;
         schema.root = schema.add(&json).ok_or_else(|| InputError::new("this is not an Avro schema"))?;

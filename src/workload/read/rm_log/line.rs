@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use crate::model::units::MAX_MEMORY_MB;
 use crate::model::{InputError, Millis, Size};
-use crate::workload::limits;
+use crate::workload::limits::{self, MAX_AMOUNT};
 use crate::workload::read::clock::leading_stamp;
 use crate::workload::read::totals::Totals;
 
 /// An application's two numbers: when its ResourceManager started, and its serial.
 pub type AppKey = (u64, u32);
 
-/// A container's attempt and serial.
+/// A container's attempt, and its serial with the ResourceManager's epoch above it.
 pub type ContainerKey = (u32, u64);
+
+pub const SERIAL_BITS: u32 = 40;
 
 /// The line's own time, as if its zone were UTC. `grep` may have put a file's name before it.
 pub fn stamp_ms(line: &str) -> Result<Millis, InputError> {
@@ -38,7 +41,10 @@ pub fn container_key(id: &str) -> Result<(AppKey, ContainerKey), InputError> {
     let epoch: u64 = parts.next_if(|part| part.starts_with('e')).and_then(|part| part[1..].parse().ok()).unwrap_or(0);
     let mut numbers = || {
         let app = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-        Some((app, (parts.next()?.parse().ok()?, epoch << 40 | parts.next()?.parse::<u64>().ok()?)))
+        let attempt = parts.next()?.parse().ok()?;
+        // Hadoop pads the serial to six digits, so a shorter one has been cut.
+        let serial: u64 = parts.next().filter(|digits| digits.len() >= 6)?.parse().ok()?;
+        Some((app, (attempt, epoch << SERIAL_BITS | serial)))
     };
     numbers().ok_or_else(|| malformed("a container's id", id))
 }
@@ -54,8 +60,9 @@ pub fn size(text: &str) -> Result<Size, InputError> {
         let whole = amount.trim().split(|c: char| !c.is_ascii_digit() && c != '-').next().unwrap_or_default();
         let amount = whole.parse().map_err(|_| unreadable())?;
         match name.trim() {
-            "memory" => size.memory_mb = limits::within("memory", amount, 0, crate::model::units::MAX_MEMORY_MB)?,
-            "vCores" => size.vcores = amount.clamp(0, limits::MAX_AMOUNT),
+            // What is free is negative on a node that is overfull, as its vcores often are.
+            "memory" => size.memory_mb = limits::within("memory", amount, -MAX_MEMORY_MB, MAX_MEMORY_MB)?,
+            "vCores" => size.vcores = limits::within("vCores", amount, -MAX_AMOUNT, MAX_AMOUNT)?,
             name if amount == 0 || name == "disks" || name.starts_with("max ") => {}
             name => size.custom.push((Arc::from(name), limits::amount(name, amount)?)),
         }

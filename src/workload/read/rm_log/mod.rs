@@ -56,13 +56,17 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn read(&mut self, input: Input) -> Result<(), InputError> {
+    pub fn read(&mut self, input: Input, out: &mut Collector) -> Result<(), InputError> {
         self.file = Some(input.origin.clone());
         input.lines(|line| {
             let mut kinds = FINDERS.iter().zip(&LINES);
             let found = kinds.find_map(|(finder, (_, take))| Some((finder.find(line.as_bytes())?, take)));
             let taken = found.map_or(Ok(()), |(start, take)| take(self, line, &line[start..]));
-            taken.map_err(|error| if line.ends_with('\n') { error } else { cut_short() })
+            if line.ends_with('\n') {
+                return taken;
+            }
+            out.assume_for(1, "file", "a log that ends within a line may have been cut; it is read as far as it goes");
+            taken.map_err(|_| cut_short())
         })
     }
 
@@ -83,7 +87,10 @@ impl Log {
         let resource = resource.find('>').map_or(resource, |end| &resource[..=end]);
         if !resource.is_empty() && !self.size_positions.contains_key(resource) {
             self.size_positions.insert(resource.into(), self.sizes.len() as u32);
-            self.sizes.push(line::size(resource)?);
+            let size = line::size(resource)?;
+            limits::memory_mb("a container's memory", size.memory_mb)?;
+            limits::amount("a container's vcores", size.vcores)?;
+            self.sizes.push(size);
         }
         let size = self.size_positions.get(resource).copied();
         self.containers += usize::from(!self.app(app)?.containers.contains_key(&key));
@@ -122,6 +129,9 @@ impl Log {
         if !line.contains("ApplicationSummary") && !rest.contains(",name=") {
             return Ok(());
         }
+        if !line.ends_with('\n') && !rest.contains(",applicationType=") {
+            return Err(cut_short());
+        }
         let totals = line::summary(rest)?;
         if let Ok(stamp_ms) = self.stamp_ms(line) {
             // A summary follows the finish by seconds, except when a restart repeats old ones: the least lag tells.
@@ -152,10 +162,8 @@ impl Log {
         if !self.nodes.contains_key(host)
             && let Some((used, free)) = state.split_once(" used and ")
         {
-            // What is free is negative on a node that is overfull, as its vcores often are.
-            if let (Ok(used), Ok(free)) = (line::size(used), line::size(free)) {
-                self.add_node(host, Size::new(used.memory_mb + free.memory_mb, used.vcores + free.vcores))?;
-            }
+            let (used, free) = (line::size(used)?, line::size(free)?);
+            self.add_node(host, Size::new(used.memory_mb + free.memory_mb, used.vcores + free.vcores))?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess};
 use crate::model::units::{parse_duration_ms, parse_memory_mb};
 use crate::model::{InputError, Millis, Size};
 use crate::workload::Executors;
-use crate::workload::limits::{self, MAX_EXECUTORS};
+use crate::workload::limits::{self, MAX_EXECUTORS, MAX_SLOTS};
 use crate::workload::read::fields::{OpenObject, Text};
 
 const LEAST_OVERHEAD_MB: i64 = 384;
@@ -93,7 +93,7 @@ impl Settings {
     /// The pool of executors. `seen` and `seen_cores` stand in for a count or cores that no property states.
     pub fn executors(&self, seen: u32, seen_cores: Option<i64>) -> Result<Executors, InputError> {
         let seen_cores = seen_cores.and_then(|cores| u32::try_from(cores).ok());
-        let cores = self.count("executor.cores")?.or(seen_cores).unwrap_or(1).clamp(1, 100_000);
+        let cores = self.count("executor.cores")?.or(seen_cores).unwrap_or(1).clamp(1, MAX_SLOTS);
         let off_heap_mb = self.memory_mb("memory.offHeap.size", "b")?.filter(|_| self.is_on("memory.offHeap.enabled"));
         let extra_mb = off_heap_mb.unwrap_or(0) + self.memory_mb("executor.pyspark.memory", "m")?.unwrap_or(0);
         let memory_mb = limits::memory_mb("an executor's memory", self.container_mb("executor", 1024)? + extra_mb)?;

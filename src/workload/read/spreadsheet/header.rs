@@ -57,27 +57,34 @@ pub struct Header {
     pub separator: u8,
     /// How many records there are up to and including the header.
     pub rows: usize,
+    pub line: usize,
     pub width: usize,
     pub headings: Vec<Heading>,
     pub unknown: Vec<String>,
 }
 
-pub fn reader<R: std::io::Read>(source: R, separator: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(separator).from_reader(source)
+/// Rows end at LF alone where the file has any, so that the reader's count of lines stays in step with them.
+pub fn dialect(head: &[u8], separator: u8) -> csv::ReaderBuilder {
+    let mut builder = csv::ReaderBuilder::new();
+    let terminator = csv::Terminator::Any(if head.contains(&b'\n') { b'\n' } else { b'\r' });
+    builder.has_headers(false).flexible(true).delimiter(separator).terminator(terminator);
+    builder
 }
 
 impl Header {
     /// The first row, under any usual separator, that names both a submission time and a duration.
     pub fn find(head: &[u8]) -> Option<Self> {
         b",;\t|".iter().find_map(|&separator| {
-            let rows = reader(head, separator).into_byte_records().take(TITLE_ROWS).map_while(Result::ok);
+            let rows =
+                dialect(head, separator).from_reader(head).into_byte_records().take(TITLE_ROWS).map_while(Result::ok);
             let mut headers = rows.zip(1..).map(|(row, rows)| Self::of(&row, separator, rows));
             headers.find(|header| header.get(Column::Submit).and(header.get(Column::Duration)).is_some())
         })
     }
 
     fn of(row: &csv::ByteRecord, separator: u8, rows: usize) -> Self {
-        let mut header = Self { separator, rows, width: row.len(), headings: Vec::new(), unknown: Vec::new() };
+        let line = row.position().map_or(rows, |position| position.line() as usize);
+        let mut header = Self { separator, rows, line, width: row.len(), headings: Vec::new(), unknown: Vec::new() };
         for (position, cell) in row.iter().enumerate() {
             let text = String::from_utf8_lossy(cell).trim().to_owned();
             let lower = text.to_lowercase();

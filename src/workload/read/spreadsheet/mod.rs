@@ -8,7 +8,7 @@ use super::input::{Input, unreadable};
 use super::{Collector, clock};
 use crate::model::units::{parse_duration_ms, parse_memory_mb};
 use crate::model::{InputError, Millis, Size};
-use crate::workload::limits::{self, MAX_LINE_BYTES, MAX_TASKS_PER_JOB};
+use crate::workload::limits::{self, MAX_AMOUNT, MAX_LINE_BYTES, MAX_TASKS_PER_JOB};
 use crate::workload::{Job, Master, Stage};
 use header::{Column, Header};
 
@@ -21,19 +21,22 @@ pub fn recognises(head: &[u8]) -> bool {
 pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
     let file = input.origin.clone();
     let header = Header::find(input.head()).ok_or_else(|| InputError::new("no header found"))?;
-    header.check()?;
+    header.check().map_err(|error| error.at(file.at_line(header.line)))?;
     if !header.unknown.is_empty() {
         out.assume(&format!("these columns are ignored: {}", header.unknown.join(", ")));
     }
-    let mut rows = header::reader(RowLimit { input, left: MAX_LINE_BYTES }, header.separator);
+    let dialect = header::dialect(input.head(), header.separator);
+    let mut rows = dialect.from_reader(RowLimit { input: input.chain(&b"\n"[..]), left: MAX_LINE_BYTES });
     let (mut cells, mut dated) = (csv::ByteRecord::new(), None);
     for number in 1.. {
         rows.get_mut().left = MAX_LINE_BYTES;
-        let start = file.at_line(rows.position().line() as usize);
-        if !rows.read_byte_record(&mut cells).map_err(|error| unreadable(&error.into()).at(start))? {
+        let start = rows.position().line() as usize;
+        if !rows.read_byte_record(&mut cells).map_err(|error| unreadable(&error.into()).at(file.at_line(start)))? {
             break;
         }
-        let origin = file.at_line(cells.position().map_or(0, |position| position.line() as usize));
+        // Counted back from the row's end, because the reader steps over blank lines before it.
+        let spanned = 1 + memchr::memchr_iter(b'\n', cells.as_slice()).count();
+        let origin = file.at_line((rows.position().line() as usize).saturating_sub(spanned).max(start));
         if number > header.rows && !cells.as_slice().trim_ascii().is_empty() {
             let row = Row { header: &header, cells: &cells };
             let added = row.job(&mut dated, out).and_then(|job| out.add_stated(job, dated == Some(true), &origin));
@@ -44,12 +47,12 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
 }
 
 /// Stops a quote that is never closed from swallowing a huge file.
-struct RowLimit {
-    input: Input,
+struct RowLimit<R> {
+    input: R,
     left: usize,
 }
 
-impl Read for RowLimit {
+impl<R: Read> Read for RowLimit<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
         let too_long = || io::Error::other(format!("a row is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20));
@@ -98,8 +101,11 @@ impl Row<'_> {
         if self.cells.iter().skip(self.header.width).any(|cell| !cell.trim_ascii().is_empty()) {
             let error = InputError::new("this row has more cells than the header");
             return Err(error.help("put quotes around a cell that holds the separator"));
-        } else if self.cells.iter().any(|cell| cell.contains(&b'\n') && cell.contains(&self.header.separator))
-            && self.cells.len() < self.header.width
+        } else if self
+            .cells
+            .iter()
+            .next_back()
+            .is_some_and(|cell| cell.ends_with(b"\n") && cell.contains(&self.header.separator))
         {
             return Err(InputError::new("a quote in this row is never closed"));
         }
@@ -122,10 +128,7 @@ impl Row<'_> {
             label: self.text(Column::Label)?.map(|label| out.name(label)),
             after: after.filter(|id| !id.is_empty()).map(String::from).collect(),
             deadline_ms: self.deadline_ms(&submit, submit_ms)?,
-            master: Master {
-                size: self.size(Column::MasterMemory, 1, "an ApplicationMaster", out)?,
-                ..Master::default()
-            },
+            master: Master { size: self.size(Column::MasterMemory, 1, out)?, ..Master::default() },
             stages: vec![self.stage(out)?],
             ..Job::default()
         })
@@ -136,19 +139,21 @@ impl Row<'_> {
         out.assume_for(usize::from(count.is_none()), "job", "no number of tasks is stated, so there is one");
         let count = limits::within("the number of tasks", count.unwrap_or(1), 1, MAX_TASKS_PER_JOB as i64)?;
         let vcores =
-            limits::within("vcores", self.parsed(Column::Vcores, |text, _| whole(text))?.unwrap_or(1), 1, 1 << 20)?;
-        let size = self.size(Column::Memory, vcores, "a task", out)?;
+            limits::within("vcores", self.parsed(Column::Vcores, |text, _| whole(text))?.unwrap_or(1), 1, MAX_AMOUNT)?;
+        let size = self.size(Column::Memory, vcores, out)?;
         let mut stage = Stage { name: out.name("tasks"), size, ..Stage::default() };
         let duration_ms = self.needed(Column::Duration, self.parsed(Column::Duration, duration_ms)?)?;
         out.push_tasks(&mut stage.tasks, count as usize, duration_ms, &[])?;
         Ok(stage)
     }
 
-    fn size(&self, column: Column, vcores: i64, what: &str, out: &mut Collector) -> Result<Size, InputError> {
+    fn size(&self, column: Column, vcores: i64, out: &mut Collector) -> Result<Size, InputError> {
         let stated = self.parsed(column, |text, unit| parse_memory_mb(&with_unit(text, unit)?))?;
-        if stated.is_none() {
-            out.assume_for(1, "job", &["no size is stated for ", what, ", so it has 1,024 MB"].concat());
-        }
+        let text = match column {
+            Column::Memory => "no size is stated for tasks, so they have 1,024 MB",
+            _ => "no size is stated for an ApplicationMaster, so it has 1,024 MB",
+        };
+        out.assume_for(usize::from(stated.is_none()), "job", text);
         Ok(Size::new(limits::memory_mb("the memory in MB", stated.unwrap_or(1024))?, vcores))
     }
 

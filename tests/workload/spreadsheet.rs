@@ -1,0 +1,49 @@
+//! A planner's CSV, as spreadsheets save it.
+
+use yarnsim::model::Size;
+
+use crate::{assumes, durations, jobs, read, refusal, sample};
+
+#[test]
+fn headings_give_units_and_a_deadline_is_the_next_such_hour() {
+    let [load, report] = &jobs(&sample("jobs.csv"))[..] else { panic!("expected two jobs") };
+    assert_eq!(durations(load), [[150_000; 1200]]);
+    assert_eq!((report.submit_ms, &report.stages[0].size), (1_800_000, &Size::new(512, 2)));
+    assert_eq!((&report.after[..], report.deadline_ms), (&["load".into()][..], Some(27_000_000)));
+}
+
+#[test]
+fn a_european_sheet_with_a_title_reads_alike() {
+    let sheet = "Nightly plan;;\n;;\nJob ID;Submit;Queue;User;Tasks;Duration [min];Memory (GB);vCores;Depends on;Deadline;Notes\n\
+        load; 2024-03-01T23:00+01:00 ;etl;ann;1 200;2,5;4;1,0;;;first\n;;;;;;;;;;\n\
+        report;2024/03/01 10:30:00 PM;bi;bob;10;0:30:00;512m;2;load;7h30m;\"a;b\"\n";
+    let workload = read(sheet).unwrap();
+    assert_eq!(jobs(&workload), jobs(&sample("jobs.csv")));
+    assert!(assumes(&workload, "these columns are ignored: Notes"));
+}
+
+#[test]
+fn times_of_day_count_from_midnight() {
+    let submits = jobs(&read("submit,duration\n9:30,1m\n25:00,1m\n90s,1m").unwrap());
+    assert_eq!(submits.iter().map(|job| job.submit_ms / 1000).collect::<Vec<_>>(), [90, 34_200, 90_000]);
+}
+
+#[test]
+fn what_is_ambiguous_is_refused() {
+    for (sheet, line, cause) in [
+        ("submit,duration\n0,5", 2, "needs a unit"),
+        ("submit,duration\n0,1m\n0,05:00", 3, "hours or minutes"),
+        ("submit,duration\n01/02/2024 09:00,5m", 2, "year first"),
+        ("submit;duration_s\n0;1,500", 2, "decimal comma"),
+        ("submit,duration\n0,1m\n\n2024-01-01,1m", 4, "have a date"),
+        ("submit,duration,tasks\n0,1m,1,000", 2, "more cells"),
+        ("submit,duration,tasks\n0,1m,1.200", 2, "not a whole number"),
+        ("id,submit,duration\r\na,0,1m\r\nTotal,,1m", 3, "no `submit`"),
+        ("submit,duration,id\n0,1m,\"a\n0,1m,b\n", 2, "never closed"),
+        ("submit,duration,memroy\n0,1m,4g", 1, "did you mean `memory`?"),
+        ("submit,start,duration\n0,0,1m", 1, "mean the same"),
+    ] {
+        let refusal = refusal(sheet);
+        assert!(refusal.0 == Some(line) && refusal.1.contains(cause), "{sheet}: {refusal:?}");
+    }
+}
