@@ -40,7 +40,7 @@ pub fn date_time_ms(text: &str) -> Option<Millis> {
         return Some(ms);
     }
     let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0:00"));
-    let (midnight_ms, _) = (date.len() == 10).then(|| leading_stamp(&format!("{date} 00:00:00")))??;
+    let midnight_ms = (date.len() == 10).then(|| Some(leading_stamp(&format!("{date} 00:00:00"))?.0))??;
     let (time, zone) = time.split_at(time.find(['Z', 'U', '+', '-']).unwrap_or(time.len()));
     let east_ms = match zone.split_at_checked(1) {
         Some(("+", offset)) => time_of_day_ms(offset)?,
