@@ -24,9 +24,4 @@ impl Gauge {
     pub(super) fn area(&self, now: Millis) -> i128 {
         i128::from(self.level) * i128::from(now) - self.moment
     }
-
-    /// The area in level-seconds.
-    pub(super) fn seconds(&self, now: Millis) -> i64 {
-        (self.area(now) / 1000).try_into().unwrap_or(i64::MAX)
-    }
 }

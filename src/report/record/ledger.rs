@@ -1,22 +1,27 @@
 //! The running totals of one application that has not ended.
 
-use super::gauge::Gauge;
-use super::usage::{QueueUsage, Usage};
-use crate::model::{self, Millis, QueueId, Resource};
-use crate::report::AppRow;
-use crate::rm::{Container, KeySlot};
+use super::usage::Usage;
+use crate::model::{Millis, QueueId, Resource};
+use crate::report::{AppRow, Locality};
+use crate::rm::{Attempt, Container, KeySlot};
 
+/// Every grant and every end touches this, so it is kept to one cache line.
 #[derive(Debug, Default)]
+#[repr(align(64))]
 pub(super) struct Ledger {
-    queue: QueueId,
-    memory_mb: Gauge,
-    vcores: Gauge,
-    containers: i64,
+    pub queue: QueueId,
+    /// A bit for each key that prefers hosts or racks. Keys past the 32nd share the bits.
+    preferring_keys: u32,
     pending_mb: i64,
     is_held_back: bool,
-    /// A bit for each key that prefers hosts or racks. Keys past the 64th share the bits.
-    preferring_keys: u64,
-    lost_mb_ms: i128,
+    has_had_task: bool,
+    containers: u32,
+    /// Indexed by [`crate::model::Locality`].
+    placed: [u32; 3],
+    /// What the ended containers had held.
+    memory_mb_ms: i64,
+    vcore_ms: i64,
+    lost_mb_ms: i64,
 }
 
 impl Ledger {
@@ -24,14 +29,30 @@ impl Ledger {
         Self { queue, ..Self::default() }
     }
 
-    /// Takes on one container of this size, or with a `count` of -1 gives it up.
     #[inline]
-    pub(super) fn hold(&mut self, now: Millis, size: &Resource, count: i64, usage: &mut Usage) {
-        let (memory_mb, vcores) = (size.memory_mb() * count, size.vcores() * count);
-        self.memory_mb.add(now, memory_mb);
-        self.vcores.add(now, vcores);
-        self.containers += count;
-        hold(usage.queue(self.queue), now, memory_mb, vcores, count);
+    pub(super) fn count_grant(&mut self, container: &Container, row: &mut AppRow) {
+        self.containers = self.containers.saturating_add(1);
+        if container.is_master {
+            row.start_ms.get_or_insert(container.granted_at);
+            return;
+        }
+        if !std::mem::replace(&mut self.has_had_task, true) {
+            row.wait_ms = Some(container.granted_at - row.submit_ms);
+        }
+        self.placed[container.locality as usize] += u32::from(self.preferring_keys & bit(container.slot) != 0);
+    }
+
+    /// Adds the time for which a container was held, and returns that in MB-milliseconds.
+    #[inline]
+    pub(super) fn charge(&mut self, size: &Resource, held_ms: Millis) -> i64 {
+        let mb_ms = size.memory_mb().saturating_mul(held_ms);
+        self.memory_mb_ms = self.memory_mb_ms.saturating_add(mb_ms);
+        self.vcore_ms = self.vcore_ms.saturating_add(size.vcores().saturating_mul(held_ms));
+        mb_ms
+    }
+
+    pub(super) fn lose(&mut self, mb_ms: i64) {
+        self.lost_mb_ms = self.lost_mb_ms.saturating_add(mb_ms);
     }
 
     /// States what is still asked for, if anything.
@@ -49,12 +70,13 @@ impl Ledger {
         }
     }
 
-    pub(super) fn move_to(&mut self, now: Millis, queue: QueueId, usage: &mut Usage) {
-        let pending_mb = self.is_held_back.then_some(self.pending_mb);
+    pub(super) fn move_to(&mut self, now: Millis, queue: QueueId, attempt: &Attempt, usage: &mut Usage) {
+        let (pending_mb, containers) =
+            (self.is_held_back.then_some(self.pending_mb), attempt.containers().len() as i64);
         self.want(now, None, usage);
-        hold(usage.queue(self.queue), now, -self.memory_mb.level, -self.vcores.level, -self.containers);
+        usage.queue(self.queue).hold(now, -1, &attempt.used, containers);
         self.queue = queue;
-        hold(usage.queue(self.queue), now, self.memory_mb.level, self.vcores.level, self.containers);
+        usage.queue(self.queue).hold(now, 1, &attempt.used, containers);
         self.want(now, pending_mb, usage);
     }
 
@@ -62,42 +84,17 @@ impl Ledger {
         self.preferring_keys = self.preferring_keys & !bit(slot) | if prefers { bit(slot) } else { 0 };
     }
 
-    /// Counts a grant in the application's row.
-    #[inline]
-    pub(super) fn count_grant(&self, container: &Container, row: &mut AppRow) {
-        row.containers += 1;
-        if container.is_master {
-            row.start_ms.get_or_insert(container.granted_at);
-            return;
-        }
-        row.wait_ms.get_or_insert(container.granted_at - row.submit_ms);
-        match container.locality {
-            model::Locality::Node => row.locality.node += 1,
-            model::Locality::Rack => row.locality.rack += 1,
-            model::Locality::Any => row.locality.any += u64::from(self.preferring_keys & bit(container.slot) != 0),
-        }
-    }
-
-    pub(super) fn lose(&mut self, mb_ms: i128) {
-        self.lost_mb_ms += mb_ms;
-    }
-
     /// Writes the totals into the application's row.
-    pub(super) fn close(&self, now: Millis, row: &mut AppRow) {
-        row.memory_mb_seconds = self.memory_mb.seconds(now);
-        row.vcore_seconds = self.vcores.seconds(now);
-        row.lost_mb_seconds = (self.lost_mb_ms / 1000) as i64;
+    pub(super) fn close(&self, row: &mut AppRow) {
+        let [node, rack, any] = self.placed.map(u64::from);
+        row.containers = self.containers.into();
+        row.locality = Locality { node, rack, any };
+        row.memory_mb_seconds = self.memory_mb_ms / 1000;
+        row.vcore_seconds = self.vcore_ms / 1000;
+        row.lost_mb_seconds = self.lost_mb_ms / 1000;
     }
 }
 
-fn bit(slot: KeySlot) -> u64 {
-    1 << (slot.0 % u64::BITS)
-}
-
-#[inline]
-fn hold(queue: &mut QueueUsage, now: Millis, memory_mb: i64, vcores: i64, containers: i64) {
-    queue.memory_mb.add(now, memory_mb);
-    queue.vcores.add(now, vcores);
-    queue.containers.add(now, containers);
-    queue.peak_memory_mb = queue.peak_memory_mb.max(queue.memory_mb.level);
+fn bit(slot: KeySlot) -> u32 {
+    1 << (slot.0 % u32::BITS)
 }

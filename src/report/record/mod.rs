@@ -5,6 +5,7 @@ mod gauge;
 mod guarantees;
 mod ideal;
 mod ledger;
+mod pace;
 mod recorder;
 mod usage;
 

@@ -8,21 +8,16 @@ use super::containers::ContainerLog;
 use super::guarantees::Guarantees;
 use super::ideal::ideal_runtime_ms;
 use super::ledger::Ledger;
+use super::pace::SamplePace;
 use super::usage::Usage;
 use crate::conf::SchedulerKind;
-use crate::model::{AppId, AppTable, Exit, InputError, Millis, NEVER, QueueId, next_on_grid};
+use crate::model::{AppId, AppTable, Exit, InputError, Millis, QueueId, next_on_grid};
 use crate::report::waits::Waits;
 use crate::report::{AppRow, AppState, LostWork, RunReport, SloResult, Summary};
 use crate::rm::{Change, Cluster, Container, DemandChange, FinalState, Names, NodeState, ResourceManager};
 use crate::scenario::Scenario;
 use crate::sim::{Ending, Observer};
 use crate::workload::Job;
-
-/// Samples fall on multiples of this.
-const GRID_MS: Millis = 1000;
-/// With more groups of waiting applications than this, samples are spaced out in proportion, up to the next limit.
-const GROUPS_PER_GRID_STEP: usize = 16;
-const MAX_BUSY_INTERVAL_MS: Millis = 30_000;
 
 pub(super) struct Recorder<'a, 'log> {
     scenario: &'a Scenario,
@@ -37,10 +32,7 @@ pub(super) struct Recorder<'a, 'log> {
     asked_queues: Option<Names>,
     notes: Vec<String>,
     tallies: Tallies,
-    next_sample_ms: Millis,
-    last_change_ms: Millis,
-    /// Whether the next sample was put off because nothing was happening.
-    is_dozing: bool,
+    pace: SamplePace,
 }
 
 #[derive(Default)]
@@ -68,9 +60,7 @@ impl<'a, 'log> Recorder<'a, 'log> {
             asked_queues: (scenario.conf.scheduler()? == SchedulerKind::Fifo).then(Names::default),
             notes: scenario.assumptions.iter().cloned().chain(scenario.conf.remarks()?).collect(),
             tallies: Tallies::default(),
-            next_sample_ms: NEVER,
-            last_change_ms: 0,
-            is_dozing: true,
+            pace: SamplePace::new(),
         })
     }
 
@@ -82,7 +72,7 @@ impl<'a, 'log> Recorder<'a, 'log> {
             Change::Demand { app, ref change, .. } => self.demand_changed(rm, app, change),
             Change::Ended(ref container, exit) => self.container_ended(rm, container, exit),
             Change::Recovered(ref container) => self.hold(cluster, container, 1),
-            Change::Forgotten(ref container) => self.hold(cluster, container, -1),
+            Change::Forgotten(ref container) => _ = self.release(cluster, container),
             Change::Reserved(reservation) | Change::Unreserved(reservation) => {
                 self.waits.room.note(reservation.node, 0)
             }
@@ -96,7 +86,7 @@ impl<'a, 'log> Recorder<'a, 'log> {
             }
             Change::Moved { app, to, .. } => {
                 let queue = self.file_under(cluster, row_of(app), to);
-                self.ledgers[app].move_to(now, queue, &mut self.usage);
+                self.ledgers[app].move_to(now, queue, &cluster.apps[app].attempt, &mut self.usage);
                 self.waits.regroup(now, rm, app);
             }
             Change::Done { app, .. } => self.close(now, cluster, app),
@@ -122,11 +112,18 @@ impl<'a, 'log> Recorder<'a, 'log> {
     #[inline]
     fn hold(&mut self, cluster: &Cluster, container: &Container, count: i32) {
         let size = cluster.size(container.size);
-        self.ledgers[container.id.app].hold(cluster.now, &size, count.into(), &mut self.usage);
+        self.usage.queue(self.ledgers[container.id.app].queue).hold(cluster.now, count.into(), &size, 1);
         self.waits.room.note(container.node, count);
         let tallies = &mut self.tallies;
         tallies.containers = tallies.containers.wrapping_add_signed(count.into());
         tallies.peak_containers = tallies.peak_containers.max(tallies.containers);
+    }
+
+    /// Takes a container off the books, and returns the MB-milliseconds that it held.
+    #[inline]
+    fn release(&mut self, cluster: &Cluster, container: &Container) -> i64 {
+        self.hold(cluster, container, -1);
+        self.ledgers[container.id.app].charge(&cluster.size(container.size), cluster.now - container.granted_at)
     }
 
     #[inline]
@@ -167,29 +164,27 @@ impl<'a, 'log> Recorder<'a, 'log> {
     #[inline]
     fn container_ended(&mut self, rm: &ResourceManager, container: &Container, exit: Exit) {
         let (cluster, app) = (rm.cluster(), container.id.app);
-        self.hold(cluster, container, -1);
+        let mb_ms = self.release(cluster, container);
         if let Some(log) = &mut self.log {
             log.write(cluster, &self.report.apps[row_of(app)], container, Some(exit));
         }
         if exit == Exit::SUCCESS || !loses_work(rm, container, exit) {
             return;
         }
-        let mb_ms =
-            i128::from(cluster.size(container.size).memory_mb()) * i128::from(cluster.now - container.granted_at);
         self.ledgers[app].lose(mb_ms);
         self.tallies.lost_containers += 1;
         if exit == Exit::PREEMPTED {
             self.report.apps[row_of(app)].preempted_containers += 1;
-            self.tallies.preempted_mb_ms += mb_ms;
+            self.tallies.preempted_mb_ms += i128::from(mb_ms);
         } else {
-            self.tallies.failed_mb_ms += mb_ms;
+            self.tallies.failed_mb_ms += i128::from(mb_ms);
         }
     }
 
     fn close(&mut self, now: Millis, cluster: &Cluster, app: AppId) {
         let Some(ledger) = self.ledgers.remove(app) else { return };
         let row = &mut self.report.apps[row_of(app)];
-        ledger.close(now, row);
+        ledger.close(row);
         row.waits = self.waits.settle(now, cluster, app, &row.user);
     }
 
@@ -198,7 +193,6 @@ impl<'a, 'log> Recorder<'a, 'log> {
         self.usage.cluster.vcores.set(now, cluster.total.vcores());
     }
 
-    /// Takes one sample, and chooses the moment of the next from the run's own history alone.
     fn take_sample(&mut self, now: Millis, rm: &ResourceManager) {
         self.usage.advance(now);
         self.waits.sample(now, rm);
@@ -208,12 +202,7 @@ impl<'a, 'log> Recorder<'a, 'log> {
         if self.asked_queues.is_none() {
             self.guarantees.sample(now, rm, self.waits.blocked(), &mut self.usage);
         }
-        let steps = self.waits.group_count().div_ceil(GROUPS_PER_GRID_STEP).max(1);
-        let busy_interval_ms = (steps as Millis * GRID_MS).min(MAX_BUSY_INTERVAL_MS);
-        // Limits can shift without a change, at a tick or a refresh, so a quiet cluster is still looked at.
-        let quiet_interval_ms = (now - self.last_change_ms) / 4;
-        self.is_dozing = quiet_interval_ms > busy_interval_ms;
-        self.next_sample_ms = next_on_grid(0, GRID_MS, now + busy_interval_ms.max(quiet_interval_ms));
+        self.pace.sampled(self.waits.group_count());
     }
 
     /// Gives the queue names of applications that no queue took the paths of those queues, where there are any.
@@ -263,12 +252,12 @@ impl<'a, 'log> Recorder<'a, 'log> {
 
 impl Observer for Recorder<'_, '_> {
     fn next_sample_ms(&self) -> Millis {
-        self.next_sample_ms
+        self.pace.next_ms
     }
 
     fn sample(&mut self, until: Millis, rm: &ResourceManager) {
-        while self.next_sample_ms < until {
-            self.take_sample(self.next_sample_ms, rm);
+        while self.pace.next_ms < until {
+            self.take_sample(self.pace.next_ms, rm);
         }
     }
 
@@ -298,11 +287,8 @@ impl Observer for Recorder<'_, '_> {
         }
         let now = rm.cluster().now;
         self.usage.advance(now);
-        self.last_change_ms = now;
-        if std::mem::take(&mut self.is_dozing) {
-            self.next_sample_ms = self.next_sample_ms.min(next_on_grid(0, GRID_MS, now));
-        }
         rm.changes().iter().for_each(|change| self.apply(rm, change));
+        self.pace.changed(now, self.waits.group_count());
     }
 
     fn ended(&mut self, now: Millis, app: AppId, ending: Ending) {
@@ -325,12 +311,15 @@ impl Observer for Recorder<'_, '_> {
     fn finished(&mut self, now: Millis, rm: &ResourceManager) {
         let cluster = rm.cluster();
         for (id, app) in cluster.apps.iter() {
-            self.close(now, cluster, id);
-            if let Some(log) = &mut self.log {
-                let mut held: Vec<&Container> = app.attempt.containers().collect();
-                held.sort_unstable_by_key(|container| container.id);
-                held.iter().for_each(|container| log.write(cluster, &self.report.apps[row_of(id)], container, None));
+            let mut held: Vec<&Container> = app.attempt.containers().collect();
+            held.sort_unstable_by_key(|container| container.id);
+            for container in held {
+                self.ledgers[id].charge(&cluster.size(container.size), now - container.granted_at);
+                if let Some(log) = &mut self.log {
+                    log.write(cluster, &self.report.apps[row_of(id)], container, None);
+                }
             }
+            self.close(now, cluster, id);
         }
         self.resolve_queue_names(cluster);
         self.summarise(now, cluster);

@@ -1,7 +1,7 @@
 //! What each queue holds and asks for over time. The steps of the timeline double as the run grows.
 
 use super::gauge::Gauge;
-use crate::model::{Millis, QueueId};
+use crate::model::{Millis, QueueId, Resource};
 use crate::report::{Load, QueueSummary, QueueTimeline, Timeline, Utilisation, ratio};
 
 /// A timeline has between half of this and this many steps, unless the run is short.
@@ -18,6 +18,17 @@ pub(super) struct QueueUsage {
     /// 1 while the queue is kept below its guarantee.
     pub below_guarantee: Gauge,
     pub peak_memory_mb: i64,
+}
+
+impl QueueUsage {
+    /// Takes on containers that add up to `size`, or with a `sign` of -1 gives them up.
+    #[inline]
+    pub(super) fn hold(&mut self, now: Millis, sign: i64, size: &Resource, containers: i64) {
+        self.memory_mb.add(now, sign * size.memory_mb());
+        self.vcores.add(now, sign * size.vcores());
+        self.containers.add(now, sign * containers);
+        self.peak_memory_mb = self.peak_memory_mb.max(self.memory_mb.level);
+    }
 }
 
 #[derive(Clone, Debug, Default)]

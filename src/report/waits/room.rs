@@ -3,6 +3,8 @@
 //! A change only notes its node. Before a question, the noted nodes are copied into a dense table, in which each
 //! block of nodes has an upper bound on its free room.
 
+use rustc_hash::FxHashMap;
+
 use crate::model::{NodeId, PartitionId, Resource};
 use crate::rm::{Node, NodeState, ResourceManager};
 
@@ -42,6 +44,8 @@ pub(in crate::report) struct Room {
     bounds: Vec<Resource>,
     /// Where the last search succeeded.
     lucky_block: usize,
+    /// The answers given since the last change.
+    offers: FxHashMap<(Resource, PartitionId), Offer>,
     free_by_partition: Vec<Resource>,
     cluster_total: Resource,
     pub reserved_mb: i64,
@@ -72,6 +76,10 @@ impl Room {
         self.entries.resize(cluster.nodes.len(), Entry::default());
         self.bounds.resize(cluster.nodes.len().div_ceil(BLOCK_NODES), Resource::ZERO);
         self.free_by_partition.resize(cluster.partitions.len(), Resource::ZERO);
+        if self.noted.is_empty() {
+            return;
+        }
+        self.offers.clear();
         let smallest = cluster.site.minimum_allocation.each_max(Resource::new(1, 0));
         let mut noted = std::mem::take(&mut self.noted);
         noted.retain(|&id| {
@@ -108,6 +116,15 @@ impl Room {
 
     /// `size` must be 0 in each type that the scheduler does not count.
     pub(super) fn offer(&mut self, size: &Resource, partition: PartitionId) -> Offer {
+        if let Some(offer) = self.offers.get(&(*size, partition)) {
+            return *offer;
+        }
+        let offer = self.search(size, partition);
+        self.offers.insert((*size, partition), offer);
+        offer
+    }
+
+    fn search(&mut self, size: &Resource, partition: PartitionId) -> Offer {
         let fits = |room: &Resource| size.0.iter().zip(&room.0).all(|(need, have)| *need == 0 || need <= have);
         let mut offer = Offer::Nothing;
         for block in (self.lucky_block..self.bounds.len()).chain(0..self.lucky_block) {
