@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::AppId;
+use super::{AppId, Depth, prefetch};
 
 /// A finished application costs one pointer here.
 #[derive(Clone, Debug)]
@@ -44,6 +44,17 @@ impl<T> AppTable<T> {
     #[inline]
     pub fn get_mut(&mut self, app: AppId) -> Option<&mut T> {
         self.slots.get_mut(app.index())?.as_deref_mut()
+    }
+
+    /// Prefetches the application's entry or value. At the depths beyond, returns the value for the caller to go on.
+    #[inline]
+    pub fn prefetch(&self, app: AppId, depth: Depth) -> Option<&T> {
+        match depth {
+            Depth::Entry => prefetch(self.slots.get(app.index())?),
+            Depth::Value => prefetch(self.get(app)?),
+            Depth::Part | Depth::Detail => return self.get(app),
+        }
+        None
     }
 
     pub fn len(&self) -> usize {

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::scheduler::Sent;
-use super::{AttemptState, ContainerState, KeySlot, Reason, Refusal, Request, ResourceManager, Row};
+use super::{AttemptState, KeySlot, Reason, Refusal, Request, ResourceManager, Row};
 use crate::model::{AppId, Ask, Exit, PartitionId, PlaceId, Resource, SizeId};
 
 /// What the scheduler made of a run of asks that share their size and label.
@@ -26,7 +26,7 @@ impl ResourceManager {
 
         // A container released in this call is reported in the next.
         let attempt = &mut self.cluster.apps[id].attempt;
-        std::mem::swap(&mut attempt.completed, &mut self.reply.completed);
+        self.reply.completed.append(&mut attempt.completed);
         if attempt.state == AttemptState::Finishing {
             return Ok(());
         }
@@ -112,13 +112,8 @@ impl ResourceManager {
     }
 
     fn hand_over(&mut self, id: AppId) {
+        self.cluster.hand_over(id, |container| self.reply.granted.push(*container));
         let attempt = &mut self.cluster.apps[id].attempt;
-        for number in attempt.granted.drain(..) {
-            if let Some(container) = attempt.containers.get_mut(&number) {
-                container.state = ContainerState::Acquired;
-                self.reply.granted.push(*container);
-            }
-        }
         if !attempt.wanted_back.is_empty() {
             self.reply.preempt.extend(&attempt.wanted_back);
             if !self.policy.repeats_warnings() {

@@ -1,8 +1,9 @@
 //! Applications, their attempts and their containers.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::asks::Charge;
+use super::store::Roll;
 use super::{AskTable, Demand, KeySlot, Node, Submission};
 use crate::model::{
     AppId, AskKey, ContainerId, Exit, Locality, Millis, NodeId, PartitionId, PlaceId, QueueId, Resource, SizeId, UserId,
@@ -21,7 +22,7 @@ pub struct App {
     pub master_ask: Demand,
     /// The label that it was submitted with.
     pub label: Option<PartitionId>,
-    pub submission: Submission,
+    pub submission: Box<Submission>,
     pub submitted_at: Millis,
     /// When its lifetime is over.
     pub deadline: Millis,
@@ -63,14 +64,12 @@ pub struct Attempt {
     pub started_at: Millis,
     /// Whether it was restored after a restart.
     pub is_recovered: bool,
-    pub(super) containers: FxHashMap<u64, Container>,
-    /// The most containers held at once, which decides Hadoop's order of them.
-    pub(super) most_containers: usize,
+    pub(super) containers: Roll,
     pub(super) last_number: u64,
     pub(super) blacklist: FxHashSet<PlaceId>,
     pub(super) last_heard_at: Millis,
     /// News for the ApplicationMaster's next heartbeat.
-    pub(super) granted: Vec<u64>,
+    pub(super) granted: Vec<(ContainerId, Charge)>,
     pub(super) completed: Vec<(ContainerId, Exit)>,
     pub(super) wanted_back: Vec<ContainerId>,
     /// Releases of containers that a restarted ResourceManager has not yet heard of.
@@ -89,8 +88,7 @@ impl Attempt {
             reserved_nodes: Vec::new(),
             started_at: now,
             is_recovered: false,
-            containers: FxHashMap::default(),
-            most_containers: 0,
+            containers: Roll::starting_at((u64::from(epoch) << 40) + 1),
             last_number: u64::from(epoch) << 40,
             blacklist: FxHashSet::default(),
             last_heard_at: now,
@@ -101,9 +99,9 @@ impl Attempt {
         }
     }
 
-    /// Its live containers, in no particular order.
-    pub fn containers(&self) -> impl ExactSizeIterator<Item = &Container> {
-        self.containers.values()
+    /// How many live containers it has. [`super::Cluster::containers_of`] lists them.
+    pub fn container_count(&self) -> usize {
+        self.containers.len()
     }
 
     /// The hosts and racks that it avoids: the ResourceManager's choice until it has an ApplicationMaster, then its own.
@@ -141,13 +139,14 @@ pub struct Container {
     pub state: ContainerState,
     pub is_master: bool,
     pub granted_at: Millis,
-    pub(super) charge: Charge,
+    /// Whether it was asked for without a label, and runs on a shared one.
+    pub is_borrowing: bool,
 }
 
 impl Container {
     /// The partition that was asked for. It differs from `partition` when the container borrows a shared label.
     pub fn asked_partition(&self) -> PartitionId {
-        self.charge.partition()
+        if self.is_borrowing { PartitionId::DEFAULT } else { self.partition }
     }
 }
 

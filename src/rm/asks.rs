@@ -143,14 +143,6 @@ pub(super) struct Charge {
     partition: PartitionId,
 }
 
-impl Charge {
-    pub const NONE: Self = Self { sizes: [SizeId(0); 3], relax: [true; 3], partition: PartitionId::DEFAULT };
-
-    pub fn partition(&self) -> PartitionId {
-        self.partition
-    }
-}
-
 /// All the keys that an attempt has ever used.
 #[derive(Clone, Debug, Default)]
 pub struct AskTable {

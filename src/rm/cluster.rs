@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::heartbeats::Wheel;
+use super::store::{Slot, Store};
 use super::timers::Timers;
-use super::{App, Change, Container, Names, Node, NodeState, Pace, QueueTree, Tick};
+use super::{App, Change, Container, Held, Names, Node, NodeState, Pace, QueueTree, Tick};
 use crate::conf::Site;
 use crate::model::{
     AppId, AppTable, ContainerId, Exit, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId, UserId,
@@ -46,6 +47,7 @@ pub struct Cluster {
     pub(super) changes: Vec<Change>,
     /// Attempts whose ApplicationMaster was granted (`None`) or ended during this call.
     pub(super) master_news: Vec<(AppId, Option<(NodeId, Exit)>)>,
+    pub(super) store: Store,
     pub(super) wheel: Wheel,
     pub(super) timers: Timers,
     /// Nodes whose rank must be worked out again when the call is over.
@@ -76,6 +78,7 @@ impl Cluster {
             nodes_by_place: FxHashMap::default(),
             changes: Vec::new(),
             master_news: Vec::new(),
+            store: Store::default(),
             timers: Timers::default(),
             touched: Vec::new(),
             places: Names::starting_with("*"),
@@ -114,8 +117,36 @@ impl Cluster {
     /// A container that has not ended.
     #[inline]
     pub fn container(&self, id: ContainerId) -> Option<&Container> {
+        self.slot_of(id).map(|slot| &self.store[slot].container)
+    }
+
+    /// The live containers of an application, in order of number.
+    pub fn containers_of(&self, app: AppId) -> impl Iterator<Item = &Container> {
+        self.apps[app].attempt.containers.iter().map(|slot| &self.store[slot].container)
+    }
+
+    /// What takes up room on a node, oldest first.
+    #[inline]
+    pub fn held_on(&self, node: NodeId) -> impl DoubleEndedIterator<Item = Held> + ExactSizeIterator {
+        self.node(node).held.iter().map(|slot| &self.store[*slot]).map(|record| {
+            let Container { id, size, is_master, .. } = record.container;
+            Held { id, size, is_master, is_launched: record.is_launched }
+        })
+    }
+
+    #[inline]
+    pub(super) fn slot_of(&self, id: ContainerId) -> Option<Slot> {
         let attempt = &self.apps.get(id.app)?.attempt;
-        attempt.containers.get(&id.number).filter(|_| attempt.number == id.attempt)
+        attempt.containers.get(id).filter(|_| attempt.number == id.attempt)
+    }
+
+    /// The slot of a container that takes up room on this node, live or not.
+    #[inline]
+    pub(super) fn slot_on(&self, node: NodeId, id: ContainerId) -> Option<Slot> {
+        match self.slot_of(id) {
+            Some(slot) => Some(slot).filter(|slot| self.store[*slot].container.node == node),
+            None => self.node(node).held.iter().copied().find(|slot| self.store[*slot].container.id == id),
+        }
     }
 
     /// The configured maximum allocation, capped by the largest node.

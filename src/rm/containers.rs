@@ -1,6 +1,6 @@
 //! Container accounting: the only code that grants, reserves and ends containers.
 
-use super::asks::Charge;
+use super::store::{Record, Slot};
 use super::{
     Attempt, AttemptState, Change, Cluster, Container, ContainerState, DemandChange, Held, KeySlot, Reservation, Row,
     Survivor, java_order,
@@ -29,7 +29,7 @@ impl Cluster {
         let id = reserved.map_or_else(|| attempt.next_id(app), |reservation| reservation.id);
         let (charge, change) = attempt.asks.charge(slot, locality, host, rack);
         let is_master = attempt.state == AttemptState::Scheduled && attempt.granted.is_empty();
-        attempt.granted.push(id.number);
+        attempt.granted.push((id, charge));
         let container = Container {
             id,
             key: attempt.asks[slot].key,
@@ -42,7 +42,7 @@ impl Cluster {
             state: ContainerState::Allocated,
             is_master,
             granted_at: self.now,
-            charge,
+            is_borrowing: change.before.partition != partition,
         };
         if is_master {
             self.master_news.push((app, None));
@@ -93,18 +93,16 @@ impl Cluster {
     /// The attempt's live containers, in the order in which Hadoop would walk them.
     pub fn containers_in_hadoop_order(&self, app: AppId) -> Vec<ContainerId> {
         let attempt = &self.apps[app].attempt;
-        let mut ids: Vec<_> = attempt.containers().map(|container| container.id).collect();
-        ids.sort_unstable();
-        let buckets = java_order::concurrent_map_buckets(attempt.most_containers);
+        let mut ids: Vec<_> = self.containers_of(app).map(|container| container.id).collect();
+        let buckets = java_order::concurrent_map_buckets(attempt.containers.most());
         java_order::sort_by_bucket(&mut ids, buckets, |id| java_order::container_hash(*id));
         ids
     }
 
     /// What takes up room on the node, in the order in which Hadoop would walk it.
     pub fn held_in_hadoop_order(&self, node: NodeId) -> Vec<Held> {
-        let node = self.node(node);
-        let mut held = node.held.clone();
-        let buckets = java_order::map_buckets(node.most_held);
+        let mut held: Vec<Held> = self.held_on(node).collect();
+        let buckets = java_order::map_buckets(self.node(node).most_held);
         java_order::sort_by_bucket(&mut held, buckets, |held| java_order::container_hash(held.id));
         held
     }
@@ -112,8 +110,11 @@ impl Cluster {
     /// Ends a live container for its application. Its node gets the room back only if it never ran there.
     #[inline]
     pub(super) fn end(&mut self, id: ContainerId, exit: Exit) -> Option<Container> {
-        let attempt = &mut self.apps.get_mut(id.app).filter(|app| app.attempt.number == id.attempt)?.attempt;
-        let container = attempt.containers.remove(&id.number)?;
+        let slot = self.slot_of(id)?;
+        let Record { container, is_launched } = self.store[slot];
+        let size = self.size(container.size);
+        let attempt = &mut self.apps[id.app].attempt;
+        attempt.containers.remove(id);
         if container.is_master {
             self.master_news.push((id.app, Some((container.node, exit))));
         } else {
@@ -122,13 +123,11 @@ impl Cluster {
         if let Ok(position) = attempt.wanted_back.binary_search(&id) {
             attempt.wanted_back.remove(position);
         }
-        let size = self.size(container.size);
-        self.apps[id.app].attempt.used -= size;
+        attempt.used -= size;
         self.used -= size;
         self.changes.push(Change::Ended(container, exit));
-        let node = self.node(container.node);
-        if let Some(position) = node.position_of(id).filter(|position| !node.held[*position].is_launched) {
-            self.vacate(container.node, position);
+        if !is_launched {
+            self.vacate(slot);
         }
         Some(container)
     }
@@ -136,8 +135,9 @@ impl Cluster {
     /// Puts back the asks that an ended container used, because its ApplicationMaster never saw it.
     pub(super) fn ask_again(&mut self, container: &Container) -> DemandChange {
         let (app, node) = (container.id.app, &self.nodes[container.node.index()]);
-        let asks = &mut self.apps[app].attempt.asks;
-        let change = asks.refund(container.slot, container.locality, node.host, node.rack, &container.charge);
+        let Attempt { asks, granted, .. } = &mut self.apps[app].attempt;
+        let (_, charge) = granted.iter().rfind(|(id, _)| *id == container.id).expect("it has not been handed over");
+        let change = asks.refund(container.slot, container.locality, node.host, node.rack, charge);
         self.note_demand(app, change);
         change
     }
@@ -149,13 +149,28 @@ impl Cluster {
         change
     }
 
-    /// Gives a node back the room of its `position`th container.
+    /// Gives a node back the room of a container that has ended.
     #[inline]
-    pub(super) fn vacate(&mut self, node: NodeId, position: usize) {
-        let held = self.nodes[node.index()].held.remove(position);
-        let size = self.size(held.size);
-        self.nodes[node.index()].free += size;
-        self.rerank(node);
+    pub(super) fn vacate(&mut self, slot: Slot) {
+        let Container { node: id, size, .. } = self.store[slot].container;
+        let size = self.size(size);
+        let node = &mut self.nodes[id.index()];
+        let position = node.held.iter().position(|held| *held == slot).expect("the container is on its node");
+        node.held.remove(position);
+        node.free += size;
+        self.store.release(slot);
+        self.rerank(id);
+    }
+
+    /// Tells the ApplicationMaster, through `take`, of the live containers granted since it was last told.
+    #[inline]
+    pub(super) fn hand_over(&mut self, app: AppId, mut take: impl FnMut(&Container)) {
+        let attempt = &mut self.apps[app].attempt;
+        for slot in attempt.granted.drain(..).filter_map(|(id, _)| attempt.containers.get(id)) {
+            let container = &mut self.store[slot].container;
+            container.state = ContainerState::Acquired;
+            take(container);
+        }
     }
 
     /// Takes in a container that outlived the last ResourceManager.
@@ -174,9 +189,9 @@ impl Cluster {
             state: ContainerState::Acquired,
             is_master: app.attempt.master == Some(survivor.id),
             granted_at: self.now,
-            charge: Charge::NONE,
+            is_borrowing: false,
         };
-        self.place(container, true);
+        self.place(container, survivor.exit.is_none());
         self.changes.push(Change::Recovered(container));
         container
     }
@@ -185,13 +200,13 @@ impl Cluster {
     fn place(&mut self, container: Container, is_launched: bool) {
         let size = self.size(container.size);
         let attempt = &mut self.apps[container.id.app].attempt;
-        attempt.containers.insert(container.id.number, container);
-        attempt.most_containers = attempt.most_containers.max(attempt.containers.len());
+        let slot = self.store.insert(Record { container, is_launched });
+        attempt.containers.insert(container.id, slot);
         attempt.used += size;
         self.used += size;
         let node = &mut self.nodes[container.node.index()];
         node.free -= size;
-        node.held.push(Held { id: container.id, size: container.size, is_launched, is_master: container.is_master });
+        node.held.push(slot);
         node.most_held = node.most_held.max(node.held.len());
         self.rerank(container.node);
     }

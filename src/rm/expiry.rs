@@ -50,9 +50,7 @@ impl ResourceManager {
             Overdue::Unlaunched(id) => cluster
                 .container(id)
                 .filter(|container| container.state == ContainerState::Acquired)
-                .filter(|container| {
-                    cluster.node(container.node).held.iter().any(|held| held.id == id && !held.is_launched)
-                })
+                .filter(|container| cluster.held_on(container.node).any(|held| held.id == id && !held.is_launched))
                 .map(|container| noticed_at(container.granted_at, site.container_expiry_ms)),
             Overdue::Lifetime(id) => (cluster.apps.get(id))
                 .filter(|app| app.deadline < NEVER && app.attempt.state != AttemptState::Finishing)
@@ -64,7 +62,8 @@ impl ResourceManager {
     /// All that is overdue. It looks at everything, so a simulation asks for single deadlines instead.
     pub fn overdue(&self, now: Millis) -> Vec<Overdue> {
         let of_nodes = self.cluster.live_nodes().flat_map(|node| {
-            let unlaunched = node.held.iter().filter(|held| !held.is_launched).map(|held| Overdue::Unlaunched(held.id));
+            let unlaunched =
+                self.cluster.held_on(node.id).filter(|held| !held.is_launched).map(|held| Overdue::Unlaunched(held.id));
             unlaunched.chain([Overdue::DrainedNode(node.id), Overdue::SilentNode(node.id)])
         });
         let of_apps =

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use super::scheduler::Sent;
 use super::{
-    App, Attempt, AttemptState, Change, ContainerState, Demand, FinalState, MAX_APP_NUMBER, Reason, Refusal,
-    ResourceManager, Row, Submission, java_order,
+    App, Attempt, AttemptState, Change, Demand, FinalState, MAX_APP_NUMBER, Reason, Refusal, ResourceManager, Row,
+    Submission, java_order,
 };
 use crate::model::{AppId, AskKey, Exit, NEVER, NodeId};
 
@@ -49,7 +49,7 @@ impl ResourceManager {
             priority: admission.priority,
             master_ask: Demand { count: 1, size, partition: admission.master_partition },
             label: submission.label.as_deref().map(|label| cluster.intern_label(label)),
-            submission: submission.clone(),
+            submission: Box::new(submission.clone()),
             submitted_at: cluster.now,
             deadline: admission.lifetime_ms.map_or(NEVER, |lifetime| cluster.now + lifetime),
             failures: 0,
@@ -91,7 +91,7 @@ impl ResourceManager {
         let to = self.policy.move_app(cluster, id, queue)?;
         let app = &mut cluster.apps[id];
         app.queue = to;
-        app.attempt.containers.values_mut().for_each(|container| container.queue = to);
+        app.attempt.containers.iter().for_each(|slot| cluster.store[slot].container.queue = to);
         for node in &app.attempt.reserved_nodes {
             cluster.nodes[node.index()].reservation.iter_mut().for_each(|reservation| reservation.queue = to);
         }
@@ -166,15 +166,11 @@ impl ResourceManager {
             return;
         }
         self.policy.master_called(cluster, id, Sent::default());
+        let mut master = None;
+        cluster.hand_over(id, |container| master = master.or(Some(*container)));
+        cluster.changes.extend(master.map(Change::LaunchMaster));
         let attempt = &mut cluster.apps[id].attempt;
-        for number in attempt.granted.drain(..) {
-            let Some(container) = attempt.containers.get_mut(&number) else { continue };
-            container.state = ContainerState::Acquired;
-            if container.is_master {
-                attempt.master = Some(container.id);
-                cluster.changes.push(Change::LaunchMaster(*container));
-            }
-        }
+        attempt.master = master.map(|container| container.id);
         (attempt.state, attempt.last_heard_at) = (AttemptState::Launched, cluster.now);
         attempt.blacklist.clear();
     }

@@ -1,5 +1,7 @@
 //! Nodes: joining, heartbeating, draining and leaving.
 
+use smallvec::SmallVec;
+
 use super::{Change, Node, NodeRegistration, NodeState, Rank, Reason, Refusal, ResourceManager};
 use crate::model::{ContainerId, Exit, NEVER, NodeId, PartitionId, Resource};
 
@@ -30,7 +32,7 @@ impl ResourceManager {
             free: resource,
             total: resource,
             registered: resource,
-            held: Vec::new(),
+            held: SmallVec::new(),
             most_held: 0,
             reservation: None,
             drain_deadline: NEVER,
@@ -102,7 +104,7 @@ impl ResourceManager {
         cluster.total -= node.total;
         cluster.node_count -= 1;
         (node.state, node.total, node.free) = (NodeState::Gone, Resource::ZERO, Resource::ZERO);
-        node.held.clear();
+        node.held.drain(..).for_each(|slot| cluster.store.release(slot));
         for place in [node.host, node.rack] {
             cluster.nodes_by_place.entry(place).or_default().retain(|other| *other != id);
         }
@@ -122,17 +124,18 @@ impl ResourceManager {
         let cluster = &mut self.cluster;
         cluster.wheel.beat(id, periodic);
         cluster.rerank(id);
-        let node = &mut cluster.nodes[id.index()];
         for &container in launched {
-            if let Some(position) = node.position_of(container) {
-                node.held[position].is_launched = true;
+            if let Some(slot) = cluster.slot_on(id, container) {
+                cluster.store[slot].is_launched = true;
             }
         }
         for &(container, exit) in completed {
-            // The room is freed first so that the container is sought once. No scheduler looks in between.
-            if let Some(position) = cluster.node(id).position_of(container) {
-                cluster.vacate(id, position);
+            let Some(slot) = cluster.slot_on(id, container) else { continue };
+            cluster.store[slot].is_launched = false;
+            if cluster.slot_of(container).is_some() {
                 self.policy.end_container(cluster, container, exit);
+            } else {
+                cluster.vacate(slot);
             }
         }
         let node = cluster.node(id);

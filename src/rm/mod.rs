@@ -21,6 +21,7 @@ mod node;
 mod queue_tree;
 mod recovery;
 pub mod scheduler;
+mod store;
 mod timers;
 
 pub use app::{App, Attempt, AttemptState, Container, ContainerState, Reservation};

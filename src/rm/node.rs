@@ -1,6 +1,9 @@
 //! A node as the ResourceManager sees it.
 
+use smallvec::SmallVec;
+
 use super::Reservation;
+use super::store::Slot;
 use crate::model::{ContainerId, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId};
 
 /// Whether a node takes work.
@@ -25,7 +28,7 @@ pub struct Node {
     pub state: NodeState,
     /// The containers that take up room, oldest first. One that the ResourceManager ended while it ran stays here
     /// until the node reports it gone.
-    pub held: Vec<Held>,
+    pub(super) held: SmallVec<[Slot; 36]>,
     pub reservation: Option<Reservation>,
     pub total: Resource,
     /// The most containers held at once, which decides Hadoop's order of them.
@@ -50,9 +53,8 @@ impl Node {
         self.total - self.free
     }
 
-    #[inline]
-    pub(super) fn position_of(&self, id: ContainerId) -> Option<usize> {
-        // The newest are the most often sought: each is looked up when its launch is reported.
-        self.held.iter().rposition(|held| held.id == id)
+    /// How many containers take up room. [`super::Cluster::held_on`] lists them.
+    pub fn held_count(&self) -> usize {
+        self.held.len()
     }
 }

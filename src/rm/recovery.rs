@@ -38,7 +38,7 @@ impl ResourceManager {
         let queue = self.cluster.queues.path(app.queue).into();
         StoredApp {
             id: app.id,
-            submission: Submission { queue, priority: Some(app.priority), ..app.submission.clone() },
+            submission: Submission { queue, priority: Some(app.priority), ..*app.submission.clone() },
             submitted_at: app.submitted_at,
             attempt: app.attempt.number,
             failures: app.failures,
@@ -134,9 +134,6 @@ impl ResourceManager {
             let was_released = attempt.early_releases.contains(&id);
             let container = cluster.adopt(node, survivor);
             self.policy.container_recovered(cluster, &container);
-            if survivor.exit.is_some() {
-                cluster.vacate(node, cluster.node(node).held.len() - 1);
-            }
             if let Some(exit) = survivor.exit.or(was_released.then_some(Exit::ABORTED)) {
                 self.policy.end_container(cluster, id, exit);
             }

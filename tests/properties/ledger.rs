@@ -76,7 +76,7 @@ impl Observer for Ledger {
 impl Ledger {
     fn check_node(&self, rm: &ResourceManager, id: NodeId) {
         let (cluster, node) = (rm.cluster(), rm.cluster().node(id));
-        let held: Resource = node.held.iter().map(|held| cluster.size(held.size)).sum();
+        let held: Resource = cluster.held_on(id).map(|held| cluster.size(held.size)).sum();
         let live: Resource = self.live.values().filter(|(on, _)| *on == id).map(|(_, size)| *size).sum();
         assert_eq!(held, node.allocated());
         assert!(live.fits_in(&held), "{id:?} has lost track of a container");

@@ -71,8 +71,7 @@ impl Ledger {
     }
 
     pub(super) fn move_to(&mut self, now: Millis, queue: QueueId, attempt: &Attempt, usage: &mut Usage) {
-        let (pending_mb, containers) =
-            (self.is_held_back.then_some(self.pending_mb), attempt.containers().len() as i64);
+        let (pending_mb, containers) = (self.is_held_back.then_some(self.pending_mb), attempt.container_count() as i64);
         self.want(now, None, usage);
         usage.queue(self.queue).hold(now, -1, &attempt.used, containers);
         self.queue = queue;

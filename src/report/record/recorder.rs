@@ -310,10 +310,8 @@ impl Observer for Recorder<'_, '_> {
 
     fn finished(&mut self, now: Millis, rm: &ResourceManager) {
         let cluster = rm.cluster();
-        for (id, app) in cluster.apps.iter() {
-            let mut held: Vec<&Container> = app.attempt.containers().collect();
-            held.sort_unstable_by_key(|container| container.id);
-            for container in held {
+        for (id, _) in cluster.apps.iter() {
+            for container in cluster.containers_of(id) {
                 self.ledgers[id].charge(&cluster.size(container.size), now - container.granted_at);
                 if let Some(log) = &mut self.log {
                     log.write(cluster, &self.report.apps[row_of(id)], container, None);

@@ -86,7 +86,7 @@ impl Room {
             let node = cluster.node(id);
             self.copy(node, !rm.policy().fits(&smallest, &node.free));
             let activity = &mut self.activity[id.index()];
-            activity.is_noted = node.state != NodeState::Gone && node.held.len() as i32 != activity.containers;
+            activity.is_noted = node.state != NodeState::Gone && node.held_count() as i32 != activity.containers;
             activity.is_noted
         });
         self.noted = noted;
