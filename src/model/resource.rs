@@ -1,6 +1,5 @@
 //! Amounts of memory, vcores and custom resources.
 
-use std::array;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Index, IndexMut, Mul, Sub, SubAssign};
 use std::sync::Arc;
@@ -51,14 +50,17 @@ impl Resource {
 
     /// Applies `f` to each type.
     #[inline]
-    pub fn map(self, f: impl FnMut(i64) -> i64) -> Self {
-        Self(self.0.map(f))
+    pub fn map(self, mut f: impl FnMut(i64) -> i64) -> Self {
+        self.zip(self, |amount, _| f(amount))
     }
 
     /// Combines two resources type by type.
     #[inline]
-    pub fn zip(self, other: Self, mut f: impl FnMut(i64, i64) -> i64) -> Self {
-        Self(array::from_fn(|i| f(self.0[i], other.0[i])))
+    pub fn zip(mut self, other: Self, mut f: impl FnMut(i64, i64) -> i64) -> Self {
+        for i in 0..MAX_RESOURCE_TYPES {
+            self.0[i] = f(self.0[i], other.0[i]);
+        }
+        self
     }
 
     /// The smaller amount of each type.

@@ -2,7 +2,7 @@
 //!
 //! It starts no process and reads no clock. Its driver, simulated or live, does both.
 
-use crate::model::{ContainerId, Exit};
+use crate::model::{ContainerId, Depth, Exit, prefetch};
 
 /// One node's containers. A container counts as running from the moment it is accepted.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,15 @@ pub struct Report {
 impl NodeManager {
     pub fn running(&self) -> &[ContainerId] {
         &self.running
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, depth: Depth) {
+        match depth {
+            Depth::Value => prefetch(self),
+            Depth::Part => prefetch(self.running.as_slice()),
+            Depth::Entry | Depth::Detail => {}
+        }
     }
 
     #[inline]

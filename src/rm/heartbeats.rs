@@ -3,7 +3,7 @@
 //! All nodes share one interval, so a wheel of phases holds them in order. The scheduler ranks each node by how much
 //! it has to offer and names the least rank that is of any use; the wheel passes over the rest.
 
-use crate::model::{Millis, NEVER, NodeId, PartitionId};
+use crate::model::{Depth, Millis, NEVER, NodeId, PartitionId, prefetch};
 
 /// How much a node has to offer, on a scale that its scheduler chooses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -210,6 +210,18 @@ impl Wheel {
 
     pub fn latest(&self, node: NodeId) -> Millis {
         self.pulses[node.index()].last + self.missed_since_last(node) * self.interval
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, node: NodeId, depth: Depth) {
+        let pulse = &self.pulses[node.index()];
+        if depth == Depth::Value {
+            prefetch(pulse);
+        } else if depth == Depth::Part
+            && let Some(lane) = &self.lanes[pulse.partition.index()]
+        {
+            prefetch(lane.slots[self.slot(pulse.phase)].as_slice());
+        }
     }
 
     /// The next heartbeat before `before` of a node that has the rank wanted in its partition.

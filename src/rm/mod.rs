@@ -18,6 +18,7 @@ mod manager;
 mod membership;
 mod names;
 mod node;
+mod prefetch;
 mod queue_tree;
 mod recovery;
 pub mod scheduler;

@@ -82,6 +82,12 @@ impl<E: Ord + Copy> Calendar<E> {
         Some(earliest)
     }
 
+    /// A guess at the event that comes after `distance` others.
+    #[inline]
+    pub fn upcoming(&self, distance: usize) -> Option<E> {
+        self.open.iter().nth_back(distance).map(|(_, event)| *event)
+    }
+
     fn turn_page(&mut self) {
         let distant = self.distant.peek().map(|Reverse((time, _))| time >> PAGE_SHIFT);
         let Some(page) = self.next_filled_page().into_iter().chain(distant).min() else { return };

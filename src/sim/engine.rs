@@ -130,6 +130,7 @@ impl<'a> Engine<'a> {
             self.masters_passed = u32::MAX;
             self.heartbeat(node, true);
         } else if let Some((_, event)) = (event_at == own_at).then(|| self.calendar.pop()).flatten() {
+            self.look_ahead();
             self.handle(event);
         } else if arrival_at == own_at {
             self.masters_passed = u32::MAX;

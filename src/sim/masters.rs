@@ -33,6 +33,12 @@ struct MasterProcess {
     is_registered: bool,
 }
 
+impl RunningJob {
+    pub fn master(&self) -> &dyn Master {
+        self.master.as_ref()
+    }
+}
+
 impl Engine<'_> {
     pub(super) fn submit(&mut self, app: AppId, job: Arc<Job>) {
         let accepted = self.translate(&job).and_then(|(submission, assignment)| {

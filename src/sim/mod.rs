@@ -7,6 +7,7 @@
 mod arrivals;
 pub mod calendar;
 mod engine;
+mod lookahead;
 mod masters;
 mod nodes;
 
@@ -14,7 +15,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::am::Launch;
-use crate::model::{AppId, ContainerId, Exit, InputError, Millis, NodeId};
+use crate::model::{AppId, ContainerId, Depth, Exit, InputError, Millis, NodeId};
 use crate::rm::ResourceManager;
 use crate::rm::scheduler::PolicyBuilder;
 use crate::scenario::Scenario;
@@ -76,6 +77,9 @@ pub trait Observer {
 
     /// Called once for each job, after the last change of its application.
     fn ended(&mut self, now: Millis, app: AppId, ending: Ending) {}
+
+    /// A hint that a container of this application is about to end.
+    fn prefetch(&self, app: AppId, depth: Depth) {}
 
     /// The run is over, and every job has ended.
     fn finished(&mut self, now: Millis, rm: &ResourceManager) {}

@@ -11,7 +11,7 @@ use super::ledger::Ledger;
 use super::pace::SamplePace;
 use super::usage::Usage;
 use crate::conf::SchedulerKind;
-use crate::model::{AppId, AppTable, Exit, InputError, Millis, QueueId, next_on_grid};
+use crate::model::{AppId, AppTable, Depth, Exit, InputError, Millis, QueueId, next_on_grid};
 use crate::report::waits::Waits;
 use crate::report::{AppRow, AppState, LostWork, RunReport, SloResult, Summary};
 use crate::rm::{Change, Cluster, Container, DemandChange, FinalState, Names, NodeState, ResourceManager};
@@ -306,6 +306,10 @@ impl Observer for Recorder<'_, '_> {
         if row.state == AppState::Succeeded {
             row.wait_ms = row.wait_ms.or(row.start_ms.map(|start_ms| start_ms - row.submit_ms));
         }
+    }
+
+    fn prefetch(&self, app: AppId, depth: Depth) {
+        self.ledgers.prefetch(app, depth);
     }
 
     fn finished(&mut self, now: Millis, rm: &ResourceManager) {

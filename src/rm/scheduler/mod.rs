@@ -9,7 +9,9 @@ pub use view::{Limit, LimitKind, QueueView};
 
 use super::{App, Cluster, Container, ContainerState, Demand, DemandChange, Rank, Reason, Refusal, Submission, Tick};
 use crate::conf::{Conf, SchedulerKind};
-use crate::model::{AppId, ContainerId, Exit, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource};
+use crate::model::{
+    AppId, ContainerId, Depth, Exit, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource,
+};
 
 /// Builds a policy, and adds its queues to the cluster's tree. It is called again after a restart.
 pub type PolicyBuilder = fn(&Conf, &mut Cluster) -> Result<Box<dyn Policy>, InputError>;
@@ -146,6 +148,9 @@ pub trait Policy: Send {
     fn wanted_rank(&self, cluster: &Cluster, partition: PartitionId) -> Rank {
         Rank::LOWEST
     }
+
+    /// A hint that the application is about to call, or to lose a container.
+    fn prefetch(&self, app: AppId, depth: Depth) {}
 
     /// Whether a container fits in that much room, counting the resource types that this scheduler counts.
     fn fits(&self, size: &Resource, room: &Resource) -> bool {

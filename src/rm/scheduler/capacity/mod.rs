@@ -43,7 +43,7 @@ use super::running_caps::RunningCaps;
 use super::{Admission, Limit, Policy, QueueView, Sent, check_size};
 use crate::conf::Conf;
 use crate::conf::capacity::{CapacityConf, Directory};
-use crate::model::{AppId, AppTable, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource};
+use crate::model::{AppId, AppTable, Depth, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource};
 use crate::rm::{App, Cluster, Container, Demand, DemandChange, Rank, Refusal, Submission, Tick, java_order};
 
 pub(super) struct Capacity {
@@ -240,6 +240,10 @@ impl Policy for Capacity {
 
     fn wanted_rank(&self, cluster: &Cluster, partition: PartitionId) -> Rank {
         self.useful_rank(cluster, partition)
+    }
+
+    fn prefetch(&self, app: AppId, depth: Depth) {
+        self.apps.prefetch(app, depth);
     }
 
     fn fits(&self, size: &Resource, room: &Resource) -> bool {
