@@ -12,10 +12,12 @@ pub const FREE_EXPANSION_BYTES: u64 = 256 << 20;
 pub const MAX_LINE_BYTES: usize = 128 << 20;
 /// One job of a JSON file.
 pub const MAX_RECORD_BYTES: usize = 512 << 20;
+pub const MAX_JSON_OBJECTS: usize = 3_000_000;
+pub const MAX_JSON_COMMAS: usize = 20_000_000;
 /// A file that is read whole: a description or a job's configuration.
 pub const MAX_DOCUMENT_BYTES: u64 = 16 << 20;
 /// Held in memory. A generated workload holds only the current job.
-pub const MAX_JOBS: usize = 2_000_000;
+pub const MAX_JOBS: usize = 1_500_000;
 pub const MAX_TASKS: usize = 50_000_000;
 pub const MAX_STAGES: usize = 5_000_000;
 /// A job's sizes of map times its sizes of reduce: each stage of reduces lists every stage of maps.
@@ -35,8 +37,8 @@ pub const MAX_AVRO_PARTS: usize = 16;
 pub const MAX_HOSTS: usize = 1_000_000;
 pub const MAX_GENERATED_JOBS: i64 = 1_000_000_000;
 /// The queues or users that one key of a description stands for.
-pub const MAX_NAMES: usize = 100_000;
-pub const MAX_NAME_BYTES: usize = 1024;
+pub const MAX_NAMES: usize = 20_000;
+pub const MAX_NAME_BYTES: usize = 256;
 /// The kinds in a description, and the stages of one kind.
 pub const MAX_KINDS: usize = 100;
 /// Vcores, or a custom resource.

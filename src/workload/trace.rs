@@ -233,6 +233,8 @@ impl Tasks {
 pub struct Recorded {
     /// From submission to finish.
     pub runtime_ms: Option<Millis>,
+    /// How long its ApplicationMaster's container outlived that finish. A simulated job ends with that container.
+    pub linger_ms: Millis,
     pub memory_mb_seconds: Option<i64>,
     pub vcore_seconds: Option<i64>,
     /// The application type, such as `SPARK`, or SLS's `am.type`.

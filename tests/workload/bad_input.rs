@@ -42,7 +42,7 @@ fn mistakes_in_other_programs_files() {
 fn counts_past_a_limit_are_refused_before_they_cost_memory() {
     refuses("native.json", "\"count\": 30", "\"count\": 99999999999", Some(5), "10,000,000");
     refuses("sls.json", "\"count\": 2", "\"count\": 99999999999", Some(2), "10,000,000");
-    refuses("sls.json", "\"job.count\": 2", "\"job.count\": 99999999", Some(7), "2,000,000");
+    refuses("sls.json", "\"job.count\": 2", "\"job.count\": 99999999", Some(7), "1,500,000");
     refuses("sls.json", "\"num.nodes\": 3", "\"num.nodes\": 99999999", Some(1), "1,000,000");
     refuses("swim.tsv", "268435456", "18446744073709551615", Some(2), "tasks in one job");
     let copies = "{\"job.count\": 1000000, \"job.tasks\": [{\"count\": 1000, \"duration.ms\": 1}]}";

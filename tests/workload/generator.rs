@@ -89,7 +89,7 @@ fn a_mistake_is_refused_at_its_line() {
         ("jobs = 3000", "jobs = 0", 2, "`jobs` is 0"),
         ("daily_curve", "dailycurve", 4, "did you mean `daily_curve`?"),
         ("[3, 2, 2, 3,", "[3, nan, 2, 3,", 4, "NaN"),
-        ("{00..39}", "{0..999999}", 5, "100,000 names"),
+        ("{00..39}", "{0..999999}", 5, "20,000 names"),
         ("{00..39}", "{9..0}", 5, "not a name or a pattern"),
         ("median = 60, sigma", "median = 60, alpha", 14, "`tasks` is not a distribution"),
         ("mean = \"6m\"", "mean = 6", 17, "needs a unit"),

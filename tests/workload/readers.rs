@@ -103,6 +103,7 @@ fn a_resourcemanager_log_is_replayed_without_its_queueing() {
     let job = &jobs(&workload)[0];
     assert_eq!((job.name.as_deref(), &*job.queue), (Some("a,b=c"), "root.etl"));
     assert_eq!((job.master.size.memory_mb, job.master.startup_ms, job.master.exit_ms), (2048, Some(5000), Some(6000)));
+    assert_eq!((job.recorded.runtime_ms, job.recorded.linger_ms), (Some(756_000), 5000));
     assert_eq!(durations(job), [vec![30_000, 20_000], vec![10_000]]);
     assert_eq!((job.stages[1].size.memory_mb, &job.stages[1].after[..]), (4096, &[0][..]));
     assert_eq!(host_names(&workload), ["/r1/n1"]);

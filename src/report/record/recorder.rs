@@ -274,7 +274,7 @@ impl Observer for Recorder<'_, '_> {
             submit_ms: now,
             ideal_runtime_ms: ideal_runtime_ms(job, &self.scenario.timing),
             deadline_ms: job.deadline_ms.map(|allowed_ms| job.submit_ms + allowed_ms),
-            recorded_runtime_ms: job.recorded.runtime_ms,
+            recorded_runtime_ms: job.recorded.runtime_ms.map(|ms| ms + job.recorded.linger_ms),
             recorded_memory_mb_seconds: job.recorded.memory_mb_seconds,
             ..AppRow::default()
         });

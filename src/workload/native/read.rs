@@ -77,6 +77,7 @@ fn job(stated: wire::Job, out: &mut Collector) -> Result<Job, InputError> {
         stages,
         recorded: Recorded {
             runtime_ms: ms(recorded.runtime),
+            linger_ms: recorded.linger.0,
             memory_mb_seconds: recorded.memory_mb_seconds,
             vcore_seconds: recorded.vcore_seconds,
             kind: recorded.kind.map(|kind| out.name(&kind)),

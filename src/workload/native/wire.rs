@@ -211,6 +211,8 @@ wire! {
     pub struct Recorded {
         /// From submission to finish.
         pub runtime: Option<DurationMs>,
+        /// How long the ApplicationMaster's container outlived that finish.
+        pub linger: DurationMs,
         pub memory_mb_seconds: Option<i64>,
         pub vcore_seconds: Option<i64>,
         /// The application type, such as `SPARK`.

@@ -79,6 +79,7 @@ fn job(job: &Job, hosts: &[String]) -> wire::Job {
         master: master(&job.master),
         recorded: wire::Recorded {
             runtime: duration(recorded.runtime_ms),
+            linger: DurationMs(recorded.linger_ms),
             memory_mb_seconds: recorded.memory_mb_seconds,
             vcore_seconds: recorded.vcore_seconds,
             kind: recorded.kind.as_deref().map(String::from),

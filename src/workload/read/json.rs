@@ -8,8 +8,9 @@ use std::io::Read;
 use serde::de::{Deserialize, DeserializeOwned, IgnoredAny};
 
 use super::input::{Input, cut_short, unreadable};
+use crate::model::units::format_count;
 use crate::model::{InputError, Origin};
-use crate::workload::limits::{self, MAX_RECORD_BYTES};
+use crate::workload::limits::{self, MAX_JSON_COMMAS, MAX_JSON_OBJECTS, MAX_RECORD_BYTES};
 
 const WINDOW_BYTES: usize = 1 << 20;
 
@@ -25,6 +26,8 @@ pub struct Json {
     counted: usize,
     largest_value: usize,
     at_end: bool,
+    /// Whether the window stops early because it has as many parts as one value may have.
+    crowded: bool,
 }
 
 /// The text from the start of one value onwards.
@@ -58,7 +61,17 @@ impl<'a> Value<'a> {
 impl Json {
     pub fn new(input: Input) -> Self {
         let (window, held_back) = Default::default();
-        Self { input, window, held_back, position: 0, line: 1, counted: 0, largest_value: 0, at_end: false }
+        Self {
+            input,
+            window,
+            held_back,
+            position: 0,
+            line: 1,
+            counted: 0,
+            largest_value: 0,
+            at_end: false,
+            crowded: false,
+        }
     }
 
     /// The rest of a file whose first line has been read.
@@ -98,6 +111,11 @@ impl Json {
                     self.position += value.length;
                     self.largest_value = self.largest_value.max(value.length);
                     return Ok(taken);
+                }
+                Err(Fault::Json(error)) if error.is_eof() && self.crowded && self.position == 0 => {
+                    let [objects, commas] = [MAX_JSON_OBJECTS, MAX_JSON_COMMAS].map(|limit| format_count(limit as i64));
+                    let cause = format!("this value has more than the limit of {objects} objects or {commas} members");
+                    return Err(InputError::new(cause).at(self.origin()));
                 }
                 Err(Fault::Json(error)) if error.is_eof() && !self.at_end => self.refill()?,
                 Err(Fault::Json(error)) => return Err(self.placed(&error)),
@@ -210,15 +228,19 @@ impl Json {
         bytes.drain(..self.position);
         (self.position, self.counted) = (0, 0);
         bytes.append(&mut self.held_back);
-        let kept = bytes.len();
+        let kept = if self.crowded { 0 } else { bytes.len() };
         limits::at_most(kept, MAX_RECORD_BYTES, "bytes in one JSON value").map_err(|error| error.at(origin.clone()))?;
-        let wanted = (7 * kept.max(self.largest_value)).clamp(WINDOW_BYTES, WINDOW_BYTES + MAX_RECORD_BYTES - kept);
+        let room = MAX_RECORD_BYTES.saturating_sub(bytes.len());
+        let wanted = WINDOW_BYTES + (7 * kept.max(self.largest_value)).min(room);
         bytes.reserve(wanted);
         let read = self.input.by_ref().take(wanted as u64).read_to_end(&mut bytes);
         let line_of = |before: &[u8]| origin.at_line(self.line + memchr::memchr_iter(b'\n', before).count());
         self.at_end = read.map_err(|error| unreadable(&error).at(line_of(&bytes)))? < wanted;
+        let crowded_at = crowded_at(&bytes);
+        (self.crowded, self.at_end) = (crowded_at.is_some(), self.at_end && crowded_at.is_none());
         if !self.at_end {
-            self.held_back = bytes.split_off(memchr::memrchr3(b',', b'}', b'\n', &bytes).map_or(0, |last| last + 1));
+            let last_break = || memchr::memrchr3(b',', b'}', b'\n', &bytes).map_or(0, |last| last + 1);
+            self.held_back = bytes.split_off(crowded_at.unwrap_or_else(last_break));
         }
         self.window = String::from_utf8(bytes).map_err(|error| {
             let place = line_of(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
@@ -226,6 +248,13 @@ impl Json {
         })?;
         Ok(())
     }
+}
+
+/// Where `text` passes the limits on the parts of one value. An empty object takes 3 bytes there and 300 once parsed.
+fn crowded_at(text: &[u8]) -> Option<usize> {
+    let limits = [(b'{', MAX_JSON_OBJECTS), (b',', MAX_JSON_COMMAS)].into_iter();
+    let passed = limits.filter(|&(mark, limit)| text.len() > limit && memchr::memchr_iter(mark, text).count() > limit);
+    passed.filter_map(|(mark, limit)| memchr::memchr_iter(mark, text).nth(limit)).min()
 }
 
 /// What is wrong, without serde_json's position, which counts from the start of the value.

@@ -161,6 +161,7 @@ impl History {
         let last_end_ms = attempts().map(|attempt| attempt.finish_ms).max().filter(|&end_ms| end_ms > 0);
         let commit_ms = self.finish_ms.zip(last_end_ms).map_or(0, |(finish_ms, end_ms)| (finish_ms - end_ms).max(0));
         job.label = self.settings.text(MASTER.label).map(|label| out.name(label));
+        job.recorded.linger_ms = MASTER_SLEEP_MS;
         job.master = Master {
             size: self.settings.size(&MASTER, out)?,
             startup_ms: self.startup_ms,

@@ -32,7 +32,7 @@ struct LoggedJob<'a> {
 #[serde(rename_all = "camelCase")]
 struct LoggedTask<'a> {
     #[serde(borrow)]
-    attempts: Option<Vec<Option<LoggedAttempt<'a>>>>,
+    attempts: Option<Vec<LoggedAttempt<'a>>>,
     preferred_locations: Option<Vec<Option<Location<'a>>>>,
 }
 
@@ -104,7 +104,7 @@ fn history(logged: LoggedJob, out: &mut Collector) -> Result<History, InputError
 
 fn task(logged: &LoggedTask, out: &mut Collector) -> Result<Task, InputError> {
     let mut task = Task::default();
-    let attempts = logged.attempts.iter().flatten().flatten();
+    let attempts = logged.attempts.iter().flatten();
     let skipped = if out.options.rumen_as_sls { attempts.clone().count().saturating_sub(1) } else { 0 };
     for attempt in attempts.skip(skipped) {
         let host = host(attempt.host_name.as_deref().unwrap_or_default(), out)?;

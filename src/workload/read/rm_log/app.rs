@@ -17,6 +17,9 @@ use crate::workload::{Job, Stage};
 /// An ApplicationMaster's first ask goes out with the heartbeat after it registers.
 const HEARTBEAT_MS: Millis = 1000;
 
+/// The ResourceManager ends a container that lingers longer, so a greater gap means that the clocks were changed.
+const LONGEST_LINGER_MS: Millis = 11 * 60_000;
+
 /// Grants closer together than this are taken to answer one ask.
 const SAME_ASK_MS: Millis = 3000;
 
@@ -83,6 +86,9 @@ impl App {
         };
         let mut job = totals.outline(out);
         job.recorded.runtime_ms = job.recorded.runtime_ms.filter(|_| self.summary.is_some());
+        let linger_ms =
+            masters.last().zip(self.finish_stamp_ms(log)).map(|(master, finish_ms)| master.to_ms - finish_ms);
+        job.recorded.linger_ms = linger_ms.filter(|ms| (0..LONGEST_LINGER_MS).contains(ms)).unwrap_or(0);
         let usual = usual_size(&totals, masters.iter().chain(&tasks), out);
         let size = |held: &Held| held.size.map_or(&usual, |position| &log.sizes[position as usize]);
         let text = "the log lacks the ApplicationMaster's container, so it has 1,024 MB";
@@ -95,10 +101,13 @@ impl App {
         out.add_real(job, Detail::Containers)
     }
 
+    fn finish_stamp_ms(&self, log: &Context) -> Option<Millis> {
+        self.summary.as_ref().zip(log.zone_ms).map(|(app, zone_ms)| app.submit_ms + app.elapsed_ms + zone_ms)
+    }
+
     /// Splits the granted containers into those of ApplicationMasters and the rest.
     fn held(&self, log: &Context) -> (Vec<Held>, Vec<Held>) {
-        let finish =
-            self.summary.as_ref().zip(log.zone_ms).map(|(app, zone_ms)| app.submit_ms + app.elapsed_ms + zone_ms);
+        let finish = self.finish_stamp_ms(log);
         let (mut masters, mut tasks, mut last_attempt) = (Vec::new(), Vec::new(), None);
         for (&(attempt, serial), container) in &self.containers {
             let Some(from_ms) = container.granted_ms else { continue };
