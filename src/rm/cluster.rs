@@ -125,6 +125,11 @@ impl Cluster {
         self.apps[app].attempt.containers.iter().map(|slot| &self.store[slot].container)
     }
 
+    /// The containers that take up room on a node, oldest first. Some may have ended.
+    pub fn containers_on(&self, node: NodeId) -> impl Iterator<Item = &Container> {
+        self.node(node).held.iter().map(|slot| &self.store[*slot].container)
+    }
+
     /// What takes up room on a node, oldest first.
     #[inline]
     pub fn held_on(&self, node: NodeId) -> impl DoubleEndedIterator<Item = Held> + ExactSizeIterator {

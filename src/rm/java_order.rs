@@ -20,9 +20,12 @@ pub fn app_hash(app: AppId) -> i32 {
     mix(6521, 371_237, [0, app.0 as i32])
 }
 
+pub fn attempt_hash(app: AppId, attempt: u32) -> i32 {
+    mix(5501, 347_671, [app_hash(app), attempt as i32])
+}
+
 pub fn container_hash(id: ContainerId) -> i32 {
-    let attempt = mix(5501, 347_671, [app_hash(id.app), id.attempt as i32]);
-    fold(id.number).wrapping_mul(31).wrapping_add(attempt)
+    fold(id.number).wrapping_mul(31).wrapping_add(attempt_hash(id.app, id.attempt))
 }
 
 pub fn key_hash(key: AskKey) -> i32 {
@@ -132,6 +135,11 @@ impl<T> Heap<T> {
         self.0.is_empty()
     }
 
+    /// As an iterator would list them; the first is the next to be given out.
+    pub fn items(&self) -> &[T] {
+        &self.0
+    }
+
     pub fn push(&mut self, item: T, compare: impl Fn(&T, &T) -> Ordering) {
         let mut at = self.0.len();
         self.0.push(item);
@@ -155,5 +163,85 @@ impl<T> Heap<T> {
             at = child;
         }
         Some(first)
+    }
+}
+
+/// Sorts as `Collections.sort` does below 32 items, and above that if the comparison is an order.
+pub fn sort<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
+    let falls = |at: usize| compare(&items[at], &items[at - 1]).is_lt();
+    let is_falling = items.len() > 1 && falls(1);
+    let run = (1..items.len()).find(|at| falls(*at) != is_falling).unwrap_or(items.len());
+    if is_falling {
+        items[..run].reverse();
+    }
+    for next in run..items.len() {
+        let (mut low, mut high) = (0, next);
+        while low < high {
+            let middle = (low + high) / 2;
+            (low, high) =
+                if compare(&items[next], &items[middle]).is_lt() { (low, middle) } else { (middle + 1, high) };
+        }
+        items[low..=next].rotate_right(1);
+    }
+}
+
+/// The order of a `TreeSet` that is given these distinct items, also when the comparison is not an order.
+pub fn tree_order<T>(items: impl Iterator<Item = T>, compare: impl Fn(&T, &T) -> Ordering) -> Vec<T> {
+    let mut root = None;
+    for item in items {
+        Branch::insert(&mut root, item, &compare).is_red = false;
+    }
+    let mut order = Vec::new();
+    Branch::list(root, &mut order);
+    order
+}
+
+/// A node of a red-black tree.
+struct Branch<T> {
+    item: T,
+    is_red: bool,
+    children: [Option<Box<Self>>; 2],
+}
+
+impl<T> Branch<T> {
+    fn insert<'a>(link: &'a mut Option<Box<Self>>, item: T, compare: &impl Fn(&T, &T) -> Ordering) -> &'a mut Self {
+        let Some(mut top) = link.take() else {
+            return link.insert(Box::new(Self { item, is_red: true, children: [None, None] }));
+        };
+        let side = usize::from(compare(&item, &top.item).is_ge());
+        let child = Self::insert(&mut top.children[side], item, compare);
+        let red_grandchild = (0..2).find(|below| child.is_red && child.has_red(*below));
+        if red_grandchild.is_some() && top.has_red(1 - side) {
+            top.is_red = true;
+            top.children.iter_mut().flatten().for_each(|child| child.is_red = false);
+        } else if let Some(below) = red_grandchild {
+            if below != side {
+                top.children[side] = top.children[side].take().map(|child| child.lift(below));
+            }
+            top.is_red = true;
+            top = top.lift(side);
+            top.is_red = false;
+        }
+        link.insert(top)
+    }
+
+    fn has_red(&self, side: usize) -> bool {
+        self.children[side].as_ref().is_some_and(|child| child.is_red)
+    }
+
+    /// Rotates the child on that side into this node's place.
+    fn lift(mut self: Box<Self>, side: usize) -> Box<Self> {
+        let Some(mut child) = self.children[side].take() else { return self };
+        self.children[side] = child.children[1 - side].take();
+        child.children[1 - side] = Some(self);
+        child
+    }
+
+    fn list(link: Option<Box<Self>>, order: &mut Vec<T>) {
+        if let Some(Self { item, children: [before, after], .. }) = link.map(|branch| *branch) {
+            Self::list(before, order);
+            order.push(item);
+            Self::list(after, order);
+        }
     }
 }

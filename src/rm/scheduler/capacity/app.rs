@@ -85,6 +85,10 @@ impl Standing {
     pub fn key(&mut self, slot: KeySlot) -> &mut KeyState {
         grown_to(&mut self.keys, slot.index())
     }
+
+    pub fn most_reservations(&self, slot: KeySlot) -> usize {
+        self.keys.get(slot.index()).map_or(0, |key| key.most_reservations as usize)
+    }
 }
 
 impl AppState {

@@ -101,6 +101,7 @@ impl Capacity {
 
     /// Drops all lanes, before capacities or the tree change.
     pub(super) fn close_lanes(&mut self) {
+        self.monitor.tree_changed();
         for lane in 0..self.lanes.len() {
             self.pass_down_all(lane, self.root);
         }
@@ -110,6 +111,7 @@ impl Capacity {
     /// Must come before any change to a leaf's usage, asks or applications.
     #[inline]
     pub(super) fn touch(&mut self, leaf: QueueId) {
+        self.monitor.is_settled = false;
         for lane in 0..self.lanes.len() {
             if !self.lanes[lane].stops[leaf.index()].is_stale {
                 self.mark_stale(lane, leaf);

@@ -46,9 +46,14 @@ pub(super) struct Leaf {
 }
 
 impl Leaf {
-    /// The first to be submitted among the applications that no cap holds back.
+    /// The applications that no cap holds back: those being served, then those that wait for activation.
+    pub fn apps(&self) -> impl Iterator<Item = AppId> {
+        self.served.iter().chain(self.waiting.iter().map(|waiter| &waiter.entry)).map(|entry| entry.app)
+    }
+
+    /// The first of them to be submitted.
     pub fn oldest_app(&self) -> Option<AppId> {
-        self.served.iter().chain(self.waiting.iter().map(|waiter| &waiter.entry)).map(|entry| entry.app).min()
+        self.apps().min()
     }
 
     /// Whether a node in the partition is offered to an application that was submitted with this label.
@@ -90,14 +95,21 @@ impl Capacity {
         }
     }
 
-    /// Puts an application in its leaf's order, or moves it to the place that it should have now.
-    pub(super) fn refile(&mut self, cluster: &Cluster, app: AppId) {
-        let state = &mut self.apps[app];
-        let leaf = &mut self.leaves[state.leaf.index()];
-        let entry = match leaf.fair {
+    /// The place that an application should have in its leaf's order.
+    #[inline]
+    pub(super) fn entry_of(&self, cluster: &Cluster, app: AppId) -> Entry {
+        let state = &self.apps[app];
+        match self.leaf(state.leaf).fair {
             Some(size_based_weight) => state.fair_entry(app, size_based_weight),
             None => AppState::fifo_entry(app, cluster.apps[app].priority),
-        };
+        }
+    }
+
+    /// Puts an application in its leaf's order, or moves it to the place that it should have now.
+    pub(super) fn refile(&mut self, cluster: &Cluster, app: AppId) {
+        let entry = self.entry_of(cluster, app);
+        let state = &mut self.apps[app];
+        let leaf = &mut self.leaves[state.leaf.index()];
         let old = state.attempt.entry.replace(entry);
         sorted::update(&mut leaf.served, old, Some(entry));
         if old.is_none() || state.attempt.is_to_be_visited {

@@ -19,6 +19,7 @@ mod managed;
 mod memo;
 mod mixed;
 mod placement;
+mod preemption;
 mod queue;
 mod recompute;
 mod refresh;
@@ -36,6 +37,7 @@ use self::by_partition::grown_to;
 use self::calculator::Calculator;
 use self::lane::Lane;
 use self::leaf::Leaf;
+use self::preemption::Monitor;
 use self::queue::Queue;
 use self::reservations::{NodeNotes, rerank_reserved};
 use self::shares::Shares;
@@ -61,6 +63,7 @@ pub(super) struct Capacity {
     postponed_shares: Option<OnceLock<Shares>>,
     apps: AppTable<AppState>,
     caps: RunningCaps,
+    monitor: Monitor,
     /// By node.
     nodes: Vec<NodeNotes>,
     lanes: Vec<Lane>,
@@ -86,6 +89,7 @@ impl Capacity {
             postponed_shares: None,
             apps: AppTable::default(),
             caps: RunningCaps::default(),
+            monitor: Monitor::default(),
             nodes: Vec::new(),
             lanes: Vec::new(),
             walks: 0,
@@ -181,6 +185,7 @@ impl Policy for Capacity {
 
     fn node_changed(&mut self, cluster: &mut Cluster, node: NodeId) {
         grown_to(&mut self.nodes, node.index()).hash = java_order::node_hash(cluster.node_name(node));
+        self.watch_node(cluster, node);
         self.cluster_changed(cluster);
     }
 
@@ -213,13 +218,17 @@ impl Policy for Capacity {
 
     fn ticks(&self) -> Vec<(Tick, Millis)> {
         let conf = &self.conf;
-        let ticks =
-            [(Tick::ManageQueues, conf.queue_management_interval_ms), (Tick::DeleteQueues, conf.queue_expiry_ms)];
+        let ticks = [
+            (Tick::CapacityPreempt, conf.preemption.map(|monitor| monitor.interval_ms)),
+            (Tick::ManageQueues, conf.queue_management_interval_ms),
+            (Tick::DeleteQueues, conf.queue_expiry_ms),
+        ];
         ticks.into_iter().filter_map(|(tick, interval)| Some((tick, interval?))).collect()
     }
 
     fn tick(&mut self, cluster: &mut Cluster, tick: Tick) {
         match tick {
+            Tick::CapacityPreempt => self.preempt(cluster),
             Tick::ManageQueues => self.manage_queues(cluster),
             Tick::DeleteQueues => self.delete_unused_queues(cluster),
             _ => {}
@@ -228,6 +237,7 @@ impl Policy for Capacity {
 
     fn tick_useful_from(&self, cluster: &Cluster, tick: Tick) -> Millis {
         match tick {
+            Tick::CapacityPreempt => self.preemption_useful_from(),
             Tick::ManageQueues if self.funding_is_stale => 0,
             Tick::DeleteQueues => self.deletion_useful_from(cluster),
             _ => NEVER,

@@ -2,7 +2,7 @@
 
 use super::Capacity;
 use super::placement::first_level;
-use crate::model::{AppId, Locality, Millis, NEVER, NodeId, Resource, SizeId};
+use crate::model::{AppId, ContainerId, Locality, Millis, NEVER, NodeId, Resource, SizeId};
 use crate::rm::{Cluster, KeySlot, KeyTable, Node, NodeState, Reservation};
 
 /// What the scheduler keeps for every node.
@@ -10,6 +10,10 @@ use crate::rm::{Cluster, KeySlot, KeyTable, Node, NodeState, Reservation};
 pub(super) struct NodeNotes {
     /// Decides Hadoop's order of nodes.
     pub hash: i32,
+    /// Orders the nodes that share a bucket.
+    pub arrival: u64,
+    /// The last reservation that was moved here from another node.
+    pub moved_in: Option<ContainerId>,
     /// While it is reserved: the latest heartbeat that has been counted, and how many had been skipped by then.
     counted_at: Millis,
     counted_skips: u64,
@@ -68,8 +72,12 @@ impl Capacity {
 
     /// Follows a reservation that has been put on its node. The caller charges it.
     pub(super) fn track_reservation(&mut self, cluster: &Cluster, reservation: &Reservation) {
-        let (app, node) = (reservation.id.app, reservation.node);
         self.count_reservation(cluster, reservation, 1);
+        self.start_counting_skips(cluster, reservation);
+    }
+
+    fn start_counting_skips(&mut self, cluster: &Cluster, reservation: &Reservation) {
+        let (app, node) = (reservation.id.app, reservation.node);
         let notes = &mut self.nodes[node.index()];
         (notes.counted_at, notes.counted_skips) = (cluster.last_heartbeat(node), cluster.skipped_heartbeats(node));
         let counters = self.apps[app].attempt.key(reservation.slot);
@@ -94,6 +102,17 @@ impl Capacity {
         counters.most_reservations =
             if counters.reservations == 0 { 0 } else { counters.most_reservations.max(counters.reservations) };
         (counters.renewals, counters.renewals_since) = (0, cluster.next_beat());
+    }
+
+    /// Takes a reservation to an unreserved node of the same partition. Its key's renewals go on counting.
+    pub(super) fn move_reservation(&mut self, cluster: &mut Cluster, reservation: Reservation, node: NodeId) {
+        let (app, moved) = (reservation.id.app, Reservation { node, ..reservation });
+        self.touch(self.apps[app].leaf);
+        self.count_skips_of(cluster, &reservation);
+        cluster.unreserve(reservation.node);
+        cluster.put_reservation(moved);
+        self.start_counting_skips(cluster, &moved);
+        self.nodes[node.index()].moved_in = Some(moved.id);
     }
 
     /// Cancels a node's reservation, if it has one, and takes back its charge.

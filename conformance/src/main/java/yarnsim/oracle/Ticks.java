@@ -14,6 +14,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.Capacity
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacitySchedulerConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
 import org.apache.hadoop.yarn.util.Clock;
+import org.slf4j.LoggerFactory;
 
 /** Runs, on request and in virtual time, the work of the schedulers' background threads. */
 final class Ticks {
@@ -32,7 +33,7 @@ final class Ticks {
     SchedulingMonitor monitor = monitors.get(ProportionalCapacityPreemptionPolicy.class.getName());
     if (monitor != null) {
       Fields.set(monitor.getSchedulingEditPolicy(), "clock", (Clock) () -> rm.now);
-      capacityPreemption = monitor::invokePolicy;
+      capacityPreemption = () -> runRound(monitor);
     }
   }
 
@@ -53,6 +54,15 @@ final class Ticks {
       capacityPreemption.run();
     } else {
       throw new Unsupported("the task " + task + " under this configuration");
+    }
+  }
+
+  /** Hadoop's own thread logs what a round throws, and goes on to the next. */
+  private static void runRound(SchedulingMonitor monitor) {
+    try {
+      monitor.invokePolicy();
+    } catch (RuntimeException e) {
+      LoggerFactory.getLogger(SchedulingMonitor.class).error("The preemption round was abandoned", e);
     }
   }
 

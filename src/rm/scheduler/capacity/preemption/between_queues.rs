@@ -1,0 +1,148 @@
+//! Taking containers from the leaves that hold more than their ideal.
+
+use std::sync::Arc;
+
+use super::super::calculator::scale;
+use super::super::queue::Queue;
+use super::ideal::Aim;
+use super::picks::{Expendable, Targets, Victim};
+use super::{Abandoned, Round};
+use crate::conf::capacity::AutoCreation;
+use crate::model::{AppId, PartitionId, QueueId, Resource};
+use crate::rm::{Cluster, Reservation, java_order};
+
+impl Round<'_> {
+    pub(super) fn pick_between_queues(&mut self, aim: Aim) -> Result<(), Abandoned> {
+        self.set_targets(aim);
+        for victim in self.picks.in_hadoop_order() {
+            let place = (victim.queue, victim.partition);
+            let total = &self.cluster.partitions[victim.partition.index()].total;
+            let target = self.credited(self.claims[place].target, &victim);
+            self.claims[place].target = self.capacity.calc.max(total, target, Resource::ZERO);
+        }
+        let leaves = self.capacity.monitor.leaf_order.of(self.cluster, self.capacity.root, &self.capacity.queues);
+        for &leaf in leaves.iter() {
+            let queue = self.capacity.queue(leaf);
+            if queue.conf.preemption_disabled {
+                continue;
+            }
+            if !queue.is_leaf {
+                return Err(Abandoned);
+            }
+            self.capacity.refresh_order(self.cluster, leaf);
+            if self.claims.partitions.iter().any(|partition| self.claims[(leaf, *partition)].may_lose) {
+                self.pick_from_leaf(leaf, &mut self.targets_of(leaf));
+            }
+        }
+        Ok(())
+    }
+
+    /// First what the leaf borrows of shared labels, then its last applications, and last their ApplicationMasters.
+    fn pick_from_leaf(&mut self, leaf: QueueId, targets: &mut Targets) {
+        let conservative = self.conf.conservative;
+        for (partition, _) in targets.clone() {
+            for victim in self.borrowed(leaf, partition) {
+                self.try_pick(victim, targets, conservative);
+            }
+        }
+        let mut masters = Vec::new();
+        for position in (0..self.capacity.leaf(leaf).served.len()).rev() {
+            if targets.is_empty() {
+                return;
+            }
+            self.pick_from_app(self.capacity.leaf(leaf).served[position].app, targets, &mut masters);
+        }
+        let fraction = self.capacity.queue(leaf).master_fraction(PartitionId::DEFAULT);
+        let spared = scale(&self.capacity.shares[(leaf, PartitionId::DEFAULT)].min, fraction.into());
+        let mut held: Resource = masters.iter().map(|master| master.size).sum();
+        for master in masters {
+            if self.capacity.calc.less(&self.cluster.total, &spared, &held)
+                && self.try_pick(master, targets, conservative)
+            {
+                held -= master.size;
+            }
+        }
+    }
+
+    /// What asked for no label and got a node of this partition, the newest first.
+    fn borrowed(&self, leaf: QueueId, partition: PartitionId) -> Vec<Victim> {
+        let cluster = &*self.cluster;
+        if cluster.partitions[partition.index()].is_exclusive {
+            return Vec::new();
+        }
+        let mut borrowed = Vec::new();
+        for app in self.capacity.leaf(leaf).apps() {
+            let containers = cluster.containers_of(app).map(|held| Victim::of_container(cluster, held));
+            let all = containers.chain(self.reservations_of(app).map(|held| Victim::of_reservation(cluster, &held)));
+            borrowed
+                .extend(all.filter(|held| held.partition == partition && held.asked_partition == PartitionId::DEFAULT));
+        }
+        borrowed.sort_unstable_by_key(|victim| std::cmp::Reverse(victim.id));
+        borrowed
+    }
+
+    fn pick_from_app(&mut self, app: AppId, targets: &mut Targets, masters: &mut Vec<Victim>) {
+        let conservative = self.conf.conservative;
+        for reservation in self.reservations_in_hadoop_order(app) {
+            // A reservation is dropped whether or not it passes the test.
+            if !targets.is_empty() && !self.picks.contains(reservation.id) {
+                self.try_pick(Victim::of_reservation(self.cluster, &reservation), targets, conservative);
+                self.cancelled.push(reservation.node);
+            }
+        }
+        if !self.could_pick(targets, conservative) {
+            return;
+        }
+        let mut order = Expendable::of(self.cluster, app);
+        while let Some(container) = self.next_candidate(&mut order).filter(|_| !targets.is_empty()) {
+            let victim = Victim::of_container(self.cluster, &container);
+            if container.is_master {
+                masters.push(victim);
+            } else {
+                self.try_pick(victim, targets, conservative);
+            }
+        }
+    }
+
+    fn reservations_of(&self, app: AppId) -> impl Iterator<Item = Reservation> {
+        self.cluster.apps[app].attempt.reserved_nodes.iter().filter_map(|node| self.cluster.node(*node).reservation)
+    }
+
+    /// Hadoop keeps a hash map from each key to a hash map of its reserved nodes.
+    fn reservations_in_hadoop_order(&self, app: AppId) -> Vec<Reservation> {
+        let attempt = &self.capacity.apps[app].attempt;
+        let mut reservations: Vec<_> = self.reservations_of(app).collect();
+        let first_of_key: Vec<_> = reservations.iter().map(|reservation| reservation.slot).collect();
+        reservations.sort_by_cached_key(|reservation| {
+            let node_buckets = java_order::map_buckets(attempt.most_reservations(reservation.slot));
+            (
+                java_order::bucket(java_order::key_hash(reservation.key), java_order::map_buckets(0)),
+                first_of_key.iter().position(|slot| *slot == reservation.slot),
+                java_order::bucket(self.capacity.nodes[reservation.node.index()].hash, node_buckets),
+            )
+        });
+        reservations
+    }
+}
+
+/// The order in which Hadoop visits the leaves, which matters once the budget runs out.
+#[derive(Debug, Default)]
+pub(super) struct LeafOrder(Option<Arc<[QueueId]>>);
+
+impl LeafOrder {
+    fn of(&mut self, cluster: &Cluster, root: QueueId, queues: &[Queue]) -> Arc<[QueueId]> {
+        self.0.get_or_insert_with(|| leaves_below(cluster, root, queues).into()).clone()
+    }
+}
+
+/// Each parent puts its children's paths into a hash set. A managed parent without children passes for a leaf.
+fn leaves_below(cluster: &Cluster, id: QueueId, queues: &[Queue]) -> Vec<QueueId> {
+    let (queue, children) = (&queues[id.index()], cluster.queues.children(id));
+    if queue.is_leaf || (children.is_empty() && matches!(queue.conf.auto_creation, AutoCreation::Managed(_))) {
+        return vec![id];
+    }
+    let mut leaves: Vec<_> = children.iter().flat_map(|child| leaves_below(cluster, *child, queues)).collect();
+    let buckets = java_order::map_buckets(leaves.len());
+    java_order::sort_by_bucket(&mut leaves, buckets, |leaf| java_order::string_hash(cluster.queues.path(*leaf)));
+    leaves
+}

@@ -1,0 +1,202 @@
+//! What each queue holds, wants and is entitled to at the start of a round.
+
+use std::ops::{Index, IndexMut};
+
+use super::super::Capacity;
+use super::super::by_partition::grown_to;
+use super::super::calculator::scale;
+use super::super::users::{Among, UserSlot};
+use crate::model::{PartitionId, QueueId, Resource};
+use crate::rm::{Attempt, Cluster, java_order};
+
+/// One queue in one partition.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Claim {
+    pub used: Resource,
+    pub guarantee: Resource,
+    pub max: Resource,
+    /// The guarantee as a part of the partition.
+    pub fraction: f32,
+    /// Its rank among its siblings; 0 unless the parent orders by priority.
+    pub priority: i32,
+    pub demand: Demand,
+    /// The part of its excess over the guarantee that cannot be taken, because preemption is disabled there.
+    pub locked: Resource,
+    /// The part that can.
+    loose: Resource,
+    /// Whether it is, or has below it, a leaf that is far enough over its guarantee to lose containers.
+    pub may_lose: bool,
+    /// What it ought to hold.
+    pub ideal: Resource,
+    /// For a leaf: what this round is to take from it.
+    pub target: Resource,
+    /// Whether it has been found to hold or want more than its ideal.
+    pub is_underserved: bool,
+}
+
+/// What activated applications ask for, as far as their users' limits allow.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Demand {
+    pub all: Resource,
+    /// Without what is already reserved.
+    pub unreserved: Resource,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Claims {
+    /// The declared partitions, in Hadoop's order.
+    pub partitions: Vec<PartitionId>,
+    /// By partition, then by queue.
+    claims: Vec<Vec<Claim>>,
+    /// By partition, in the order in which they were found.
+    pub underserved: Vec<Vec<QueueId>>,
+    /// The demand of one leaf's users while it is added up, and the users that have any.
+    by_user: Vec<Option<Demand>>,
+    asking_users: Vec<UserSlot>,
+}
+
+impl Index<(QueueId, PartitionId)> for Claims {
+    type Output = Claim;
+    #[inline]
+    fn index(&self, (queue, partition): (QueueId, PartitionId)) -> &Claim {
+        &self.claims[partition.index()][queue.index()]
+    }
+}
+
+impl IndexMut<(QueueId, PartitionId)> for Claims {
+    #[inline]
+    fn index_mut(&mut self, (queue, partition): (QueueId, PartitionId)) -> &mut Claim {
+        &mut self.claims[partition.index()][queue.index()]
+    }
+}
+
+impl Claims {
+    pub fn take_stock(&mut self, capacity: &mut Capacity, cluster: &Cluster) {
+        let count = cluster.partitions.len();
+        let labels_first = (1..count as u32).chain([0]).map(PartitionId);
+        self.partitions.clear();
+        self.partitions.extend(labels_first.filter(|partition| cluster.partitions[partition.index()].is_declared));
+        let buckets = java_order::map_buckets(self.partitions.len());
+        java_order::sort_by_bucket(&mut self.partitions, buckets, |id| {
+            java_order::string_hash(cluster.label_name(*id))
+        });
+        self.claims.resize_with(count, Vec::new);
+        self.underserved.resize_with(count, Vec::new);
+        for position in 0..self.partitions.len() {
+            let partition = self.partitions[position];
+            self.underserved[partition.index()].clear();
+            self.claims[partition.index()].resize_with(cluster.queues.id_count(), Claim::default);
+            self.note_subtree(capacity, cluster, capacity.root, partition);
+        }
+    }
+
+    fn note_subtree(&mut self, capacity: &mut Capacity, cluster: &Cluster, id: QueueId, partition: PartitionId) {
+        let children = cluster.queues.children(id);
+        let (mut demand, mut loose_below, mut may_lose) = (Demand::default(), Resource::ZERO, false);
+        for &child in children {
+            self.note_subtree(capacity, cluster, child, partition);
+            let child = &self[(child, partition)];
+            demand.add(&child.demand);
+            loose_below += child.loose;
+            may_lose |= child.may_lose;
+        }
+        if capacity.queue(id).is_leaf {
+            demand = self.demand_of_leaf(capacity, cluster, id, partition);
+        }
+        let claim = &mut self[(id, partition)];
+        *claim = Claim { demand, may_lose, ..Claim::of(capacity, cluster, id, partition) };
+
+        let (calc, total) = (&capacity.calc, &cluster.partitions[partition.index()].total);
+        let excess = calc.max(total, claim.used - claim.guarantee, Resource::ZERO);
+        if !children.is_empty() {
+            claim.locked = if calc.less(total, &loose_below, &excess) { excess - loose_below } else { Resource::ZERO };
+            claim.loose = calc.min(total, loose_below, excess);
+        } else if capacity.queue(id).conf.preemption_disabled {
+            claim.locked = excess;
+        } else {
+            let dead_zone = capacity.conf.preemption.as_ref().map_or(0.0, |conf| conf.dead_zone);
+            claim.loose = excess;
+            claim.may_lose = calc.less(&cluster.total, &scale(&claim.guarantee, 1.0 + dead_zone), &claim.used);
+        }
+    }
+
+    fn demand_of_leaf(
+        &mut self,
+        capacity: &mut Capacity,
+        cluster: &Cluster,
+        id: QueueId,
+        partition: PartitionId,
+    ) -> Demand {
+        let mut sum = Demand::default();
+        if capacity.leaf(id).served.is_empty() {
+            return sum;
+        }
+        // Hadoop fills its cache of the limit even if nobody asks, and later activations depend on when it does.
+        let limit = capacity.cached_user_limit(cluster, id, partition, Among::Active);
+        if capacity.usage(id, partition).asking_keys == 0 {
+            return sum;
+        }
+        let leaf = capacity.leaf(id);
+        for entry in &leaf.to_visit {
+            let (state, all) =
+                (&capacity.apps[entry.app], pending_in(cluster, &cluster.apps[entry.app].attempt, partition));
+            let of_user = grown_to(&mut self.by_user, state.user).get_or_insert_with(|| {
+                self.asking_users.push(state.user);
+                Demand::default()
+            });
+            of_user
+                .add(&Demand { all, unreserved: (all - state.attempt.reserved[partition]).each_max(Resource::ZERO) });
+        }
+        for user in self.asking_users.drain(..) {
+            let room = leaf.users.weighted(&capacity.calc, user, limit) - leaf.users[user].usage[partition].used;
+            let (room, asked) = (room.each_max(Resource::ZERO), self.by_user[user].take().unwrap_or_default());
+            sum.add(&Demand { all: asked.all.each_min(room), unreserved: asked.unreserved.each_min(room) });
+        }
+        sum
+    }
+
+    /// Adds a queue to those in which preemption among applications is considered.
+    #[inline]
+    pub fn note_underserved(&mut self, queue: QueueId, partition: PartitionId) {
+        if !std::mem::replace(&mut self[(queue, partition)].is_underserved, true) {
+            self.underserved[partition.index()].push(queue);
+        }
+    }
+}
+
+impl Claim {
+    #[inline]
+    fn of(capacity: &Capacity, cluster: &Cluster, id: QueueId, partition: PartitionId) -> Self {
+        let (queue, share) = (capacity.queue(id), &capacity.shares[(id, partition)]);
+        let whole = &cluster.partitions[partition.index()];
+        let or_part =
+            |amount: Resource, part: f32| if amount.is_zero() { scale(&whole.total, part.into()) } else { amount };
+        let is_ranked = queue.parent.is_some_and(|parent| capacity.queue(parent).orders_by_priority);
+        Self {
+            used: queue.usage[partition].used,
+            guarantee: or_part(share.min, share.absolute),
+            max: or_part(share.max, if whole.is_exclusive { share.absolute_max } else { 1.0 }),
+            fraction: share.absolute,
+            priority: if is_ranked { queue.conf.priority } else { 0 },
+            ..Self::default()
+        }
+    }
+}
+
+impl Demand {
+    #[inline]
+    fn add(&mut self, other: &Self) {
+        self.all += other.all;
+        self.unreserved += other.unreserved;
+    }
+}
+
+/// The sum of an attempt's asks for one partition.
+#[inline]
+pub(super) fn pending_in(cluster: &Cluster, attempt: &Attempt, partition: PartitionId) -> Resource {
+    if cluster.partitions.len() == 1 {
+        return attempt.pending;
+    }
+    let asks = attempt.asks.active().iter().map(|slot| attempt.asks[*slot].demand());
+    asks.filter(|ask| ask.partition == partition).map(|ask| cluster.size(ask.size) * ask.count.into()).sum()
+}

@@ -1,0 +1,173 @@
+//! The containers that a round has picked, and the test that each must pass.
+
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::Round;
+use crate::model::{AppId, AskKey, ContainerId, Millis, NodeId, PartitionId, QueueId, Resource};
+use crate::rm::{Cluster, Container, Reservation, java_order};
+
+/// A container or a reservation that could be picked.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Victim {
+    pub id: ContainerId,
+    pub node: NodeId,
+    pub size: Resource,
+    pub queue: QueueId,
+    /// The partition of its node, and the one that was asked for.
+    pub partition: PartitionId,
+    pub asked_partition: PartitionId,
+}
+
+impl Victim {
+    pub fn of_container(cluster: &Cluster, container: &Container) -> Self {
+        let Container { id, node, queue, partition, size, .. } = *container;
+        Self { id, node, queue, partition, size: cluster.size(size), asked_partition: container.asked_partition() }
+    }
+
+    pub fn of_reservation(cluster: &Cluster, reservation: &Reservation) -> Self {
+        let Reservation { id, node, queue, size, slot, .. } = *reservation;
+        let asked_partition = cluster.apps[id.app].attempt.asks[slot].partition;
+        Self { id, node, queue, partition: cluster.node(node).partition, size: cluster.size(size), asked_partition }
+    }
+}
+
+/// What is still to be taken from one leaf. A partition is dropped once it has given enough.
+pub(super) type Targets = SmallVec<[(PartitionId, Resource); 2]>;
+
+#[derive(Debug, Default)]
+pub(super) struct Picks {
+    /// What the round may still pick.
+    pub budget: Resource,
+    victims: Vec<Victim>,
+    ids: FxHashSet<ContainerId>,
+    /// For each kind of preemption: where its victims end, and how long they have after a warning.
+    batches: Vec<(usize, Millis)>,
+}
+
+impl Picks {
+    pub fn within(budget: Resource) -> Self {
+        Self { budget, ..Self::default() }
+    }
+
+    pub fn contains(&self, id: ContainerId) -> bool {
+        self.ids.contains(&id)
+    }
+
+    /// Leaves the budget to the caller.
+    pub fn add(&mut self, victim: Victim) {
+        self.ids.insert(victim.id);
+        self.victims.push(victim);
+    }
+
+    pub fn close_batch(&mut self, wait_ms: Millis) {
+        self.batches.push((self.victims.len(), wait_ms));
+    }
+
+    pub fn in_hadoop_order(&self) -> Vec<Victim> {
+        in_hadoop_order(&self.victims)
+    }
+
+    /// Each victim with its wait.
+    pub fn in_order_of_notice(&self) -> impl Iterator<Item = (Victim, Millis)> {
+        let mut start = 0;
+        self.batches.iter().flat_map(move |&(end, wait_ms)| {
+            let batch = &self.victims[std::mem::replace(&mut start, end)..end];
+            in_hadoop_order(batch).into_iter().map(move |victim| (victim, wait_ms))
+        })
+    }
+}
+
+/// Hadoop keeps a hash map from each attempt to a hash set of its victims.
+fn in_hadoop_order(victims: &[Victim]) -> Vec<Victim> {
+    let mut positions: Vec<usize> = (0..victims.len()).collect();
+    let attempt_at = |position: &usize| (victims[*position].id.app, victims[*position].id.attempt);
+    positions.sort_by_key(attempt_at);
+    let mut attempts: Vec<&mut [usize]> = positions.chunk_by_mut(|a, b| attempt_at(a) == attempt_at(b)).collect();
+    attempts.sort_unstable_by_key(|of_attempt| of_attempt[0]);
+    let buckets = java_order::map_buckets(attempts.len());
+    java_order::sort_by_bucket(&mut attempts, buckets, |of_attempt| {
+        let (app, attempt) = attempt_at(&of_attempt[0]);
+        java_order::attempt_hash(app, attempt)
+    });
+    let mut ordered = Vec::with_capacity(victims.len());
+    for of_attempt in attempts {
+        let buckets = java_order::map_buckets(of_attempt.len());
+        java_order::sort_by_bucket(of_attempt, buckets, |position| java_order::container_hash(victims[*position].id));
+        ordered.extend(of_attempt.iter().map(|position| victims[*position]));
+    }
+    ordered
+}
+
+/// An application's containers in the order in which they are given up: the least urgent, then the newest.
+pub(super) struct Expendable(BinaryHeap<(AskKey, u64)>, ContainerId);
+
+impl Expendable {
+    pub fn of(cluster: &Cluster, app: AppId) -> Self {
+        let attempt = &cluster.apps[app].attempt;
+        let order = cluster.containers_of(app).map(|container| (container.key, container.id.number)).collect();
+        Self(order, ContainerId { app, attempt: attempt.number, number: 0 })
+    }
+}
+
+impl Round<'_> {
+    /// The next container that has not been picked.
+    pub(super) fn next_candidate(&self, order: &mut Expendable) -> Option<Container> {
+        let ids = std::iter::from_fn(|| order.0.pop()).map(|(_, number)| ContainerId { number, ..order.1 });
+        ids.filter(|id| !self.picks.contains(*id)).find_map(|id| self.cluster.container(id).copied())
+    }
+
+    /// What is to be taken from a leaf, as the last call of `set_targets` and any credit have left it.
+    pub(super) fn targets_of(&self, leaf: QueueId) -> Targets {
+        let all = self.claims.partitions.iter().map(|&partition| (partition, self.claims[(leaf, partition)].target));
+        all.filter(|(_, target)| self.capacity.calc.less(&self.cluster.total, &Resource::ZERO, target)).collect()
+    }
+
+    /// Picks a victim if that brings its partition closer to the target, and the budget allows.
+    pub(super) fn try_pick(&mut self, victim: Victim, targets: &mut Targets, conservative: bool) -> bool {
+        let Some(position) = targets.iter().position(|(partition, _)| *partition == victim.partition) else {
+            return false;
+        };
+        let (calc, total, target) = (&self.capacity.calc, &self.cluster.total, &mut targets[position].1);
+        if self.picks.contains(victim.id) {
+            return false;
+        }
+        let types = self.cluster.site.resource_types.count();
+        target.0[..types].iter_mut().filter(|amount| **amount == 0).for_each(|amount| *amount = -1);
+        let after = *target - victim.size;
+        let helps = match conservative {
+            true => self.is_all_positive(target),
+            false => calc.less(total, &after.each_max(Resource::ZERO), &target.each_max(Resource::ZERO)),
+        };
+        if !helps || !calc.fits(&victim.size, &self.picks.budget) {
+            return false;
+        }
+        *target = after;
+        if !calc.less(total, &Resource::ZERO, &after) {
+            targets.remove(position);
+        }
+        self.picks.budget -= victim.size;
+        self.picks.add(victim);
+        true
+    }
+
+    /// Whether some container could still pass `try_pick`. It saves sorting those of a large application in vain.
+    pub(super) fn could_pick(&self, targets: &Targets, conservative: bool) -> bool {
+        self.picks.budget.memory_mb() >= self.cluster.site.minimum_allocation.memory_mb()
+            && targets.iter().any(|(_, target)| !conservative || self.is_all_positive(target))
+    }
+
+    /// Whether every type that counts is above zero.
+    pub(super) fn is_all_positive(&self, amount: &Resource) -> bool {
+        let types = if self.capacity.calc.dominant { self.cluster.site.resource_types.count() } else { 1 };
+        amount.0[..types].iter().all(|amount| *amount > 0)
+    }
+
+    /// What is left of a target once an earlier pick is counted toward it. One that the pick would meet stays whole.
+    pub(super) fn credited(&self, target: Resource, victim: &Victim) -> Resource {
+        let total = &self.cluster.partitions[victim.partition.index()].total;
+        if self.capacity.calc.less(total, &victim.size, &target) { target - victim.size } else { target }
+    }
+}
