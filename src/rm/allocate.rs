@@ -102,6 +102,7 @@ impl ResourceManager {
             let change = self.cluster.set_demand(id, slot, row, partition);
             self.policy.demand_changed(&mut self.cluster, id, change);
         }
+        self.policy.asks_stored(&mut self.cluster, id, asks);
     }
 
     fn update_blacklist(&mut self, id: AppId, request: &Request) -> bool {

@@ -36,10 +36,20 @@ pub struct Allocations {
     pub placement: Placement,
     /// What Hadoop passes over without a word.
     pub ignored: Vec<Ignored>,
+    /// The rules that hold when the file has none.
+    site_placement: Placement,
     positions: BTreeMap<String, usize>,
+    access: BTreeMap<String, Access>,
     defaults: QueueSettings,
     user_max_apps: BTreeMap<String, i32>,
     user_max_apps_default: i32,
+}
+
+/// The access lists that one queue states.
+#[derive(Clone, Debug, Default)]
+struct Access {
+    submit: Option<Acl>,
+    administer: Option<Acl>,
 }
 
 /// An element that has no effect.
@@ -78,20 +88,48 @@ impl Allocations {
         self.user_max_apps.contains_key(user)
     }
 
-    /// Whether the lists of a queue or of any ancestor let someone submit to it. They bind even with ACLs off.
+    /// Whether someone may submit to a queue. The lists bind even with `yarn.acl.enable` off.
     pub fn admits(&self, path: &str, submitter: &Submitter<'_>) -> bool {
+        self.is_listed(path, submitter, |access| &access.submit) || self.lets_administer(path, submitter)
+    }
+
+    /// Whether someone may administer the applications of a queue.
+    pub fn lets_administer(&self, path: &str, submitter: &Submitter<'_>) -> bool {
+        self.is_listed(path, submitter, |access| &access.administer)
+    }
+
+    /// A list of the queue or of any ancestor will do. The root's admits everyone unless it is stated.
+    fn is_listed(&self, path: &str, submitter: &Submitter<'_>, list: fn(&Access) -> &Option<Acl>) -> bool {
         let ancestors = path.match_indices('.').map(|(dot, _)| &path[..dot]);
         ancestors.chain([path]).any(|path| {
-            let lists = self.queue(path).map_or([&None; 2], |queue| [&queue.submit_acl, &queue.administer_acl]);
-            let admits = |acl: &Acl| acl.admits(submitter.user, submitter.groups);
-            lists.iter().any(|list| list.as_ref().map_or(path == ROOT, admits))
+            let acl = self.access.get(path).and_then(|access| list(access).as_ref());
+            acl.map_or(path == ROOT, |acl| acl.admits(submitter.user, submitter.groups))
         })
     }
 
-    pub(super) fn read(conf: &Conf, types: &ResourceTypes) -> Result<Self, InputError> {
+    /// The leaf that takes what is sent to `path`. A queue of the reservation system hands it to a child.
+    pub fn leaf_for(&self, path: String) -> String {
+        match path.rsplit_once('.').filter(|_| self.queue(&path).is_some_and(|queue| queue.is_reservable)) {
+            Some((_, name)) => format!("{path}.{name}-default"),
+            None => path,
+        }
+    }
+
+    /// Reads a new allocation file as a running ResourceManager does. The keys of yarn-site.xml stay as they were,
+    /// and a queue that is no longer declared keeps its access lists.
+    pub fn reread(&self, conf: &Conf, types: &ResourceTypes) -> Result<Self, InputError> {
+        let mut new = Self::read(conf, types, self.site_placement.clone())?;
+        let retired = self.access.iter().filter(|(path, _)| *path != ROOT && !new.positions.contains_key(*path));
+        new.access.extend(retired.map(|(path, access)| (path.clone(), access.clone())));
+        Ok(new)
+    }
+
+    pub(super) fn read(conf: &Conf, types: &ResourceTypes, site_placement: Placement) -> Result<Self, InputError> {
         let mut allocations = Self {
             queues: Vec::new(),
-            placement: Placement::without_policy(conf.table())?,
+            placement: site_placement.clone(),
+            site_placement,
+            access: BTreeMap::new(),
             ignored: Vec::new(),
             positions: BTreeMap::new(),
             defaults: QueueSettings::default(),
@@ -177,8 +215,12 @@ impl Allocations {
         let queue = &mut self.queues[position];
         queue.origins.push((field.name.clone(), field.origin.clone()));
         match field.name.as_str() {
-            "aclSubmitApps" => queue.submit_acl = Some(Acl::parse(value::text(field)?)),
-            "aclAdministerApps" => queue.administer_acl = Some(Acl::parse(value::text(field)?)),
+            "aclSubmitApps" => {
+                self.access.entry(queue.path.clone()).or_default().submit = Some(Acl::parse(value::text(field)?))
+            }
+            "aclAdministerApps" => {
+                self.access.entry(queue.path.clone()).or_default().administer = Some(Acl::parse(value::text(field)?))
+            }
             "aclSubmitReservations" | "aclListReservations" | "aclAdministerReservations" => {}
             "reservation" => (queue.is_reservable, queue.is_parent) = (true, true),
             name => match Setting::read(name, field, types)? {

@@ -100,8 +100,15 @@ impl FairSettings {
             size_based_weight: table.bool("yarn.scheduler.fair.sizebasedweight", false)?,
             update_interval_ms: if interval_ms < 0 { DEFAULT_UPDATE_INTERVAL_MS } else { interval_ms.min(NEVER) },
             preemption: PreemptionSettings::read(table, continuous_sleep_ms)?,
-            allocations: Allocations::read(conf, types)?,
+            allocations: Allocations::read(conf, types, Placement::without_policy(table)?)?,
         })
+    }
+
+    /// How many of that many nodes one application may reserve. In `f32`, as in Hadoop, 5% of 20 is 1.
+    #[inline]
+    pub fn most_reservations(&self, nodes: usize) -> usize {
+        let part = nodes as f32 * self.reservable_nodes;
+        part as usize + usize::from((part as usize as f32) < part)
     }
 }
 

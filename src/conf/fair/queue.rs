@@ -1,7 +1,7 @@
 //! One queue of the allocation file: what it states, and the settings that follow once defaults are applied.
 
 use super::{Amount, value};
-use crate::conf::{Acl, Element, java};
+use crate::conf::{Element, java};
 use crate::model::{InputError, Millis, NEVER, Origin, Resource, ResourceTypes};
 
 /// How a queue orders its children or applications and splits its share among them.
@@ -166,8 +166,6 @@ pub struct DeclaredQueue {
     /// Whether it belongs to the reservation system, which is not modelled.
     pub is_reservable: bool,
     pub origin: Option<Origin>,
-    pub(super) submit_acl: Option<Acl>,
-    pub(super) administer_acl: Option<Acl>,
     pub(super) settings: Vec<Setting>,
     pub(super) origins: Vec<(String, Option<Origin>)>,
 }

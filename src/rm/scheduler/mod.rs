@@ -1,6 +1,7 @@
 //! What a scheduler must decide, and Hadoop's three answers.
 
 mod capacity;
+mod fair;
 mod fifo;
 mod running_caps;
 mod view;
@@ -10,7 +11,7 @@ pub use view::{Limit, LimitKind, QueueView};
 use super::{App, Cluster, Container, ContainerState, Demand, DemandChange, Rank, Reason, Refusal, Submission, Tick};
 use crate::conf::{Conf, SchedulerKind};
 use crate::model::{
-    AppId, ContainerId, Depth, Exit, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource,
+    AppId, Ask, ContainerId, Depth, Exit, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource,
 };
 
 /// Builds a policy, and adds its queues to the cluster's tree. It is called again after a restart.
@@ -21,7 +22,7 @@ pub(super) fn configured(conf: &Conf, cluster: &mut Cluster) -> Result<Box<dyn P
     match cluster.site.scheduler {
         SchedulerKind::Fifo => Ok(Box::new(fifo::Fifo::new(cluster))),
         SchedulerKind::Capacity => Ok(Box::new(capacity::Capacity::new(conf, cluster)?)),
-        SchedulerKind::Fair => Err(InputError::new("the Fair scheduler is not built yet")),
+        SchedulerKind::Fair => Ok(Box::new(fair::Fair::new(conf, cluster)?)),
     }
 }
 
@@ -71,6 +72,9 @@ pub trait Policy: Send {
 
     /// A `*` row was replaced, even if by its equal, or got a container back.
     fn demand_changed(&mut self, cluster: &mut Cluster, app: AppId, change: DemandChange) {}
+
+    /// These rows have been stored, in one call.
+    fn asks_stored(&mut self, cluster: &mut Cluster, app: AppId, asks: &[Ask]) {}
 
     /// The end of every allocate call, the ResourceManager's own for the ApplicationMaster's container included.
     fn master_called(&mut self, cluster: &mut Cluster, app: AppId, sent: Sent) {}

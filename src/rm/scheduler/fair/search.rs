@@ -1,0 +1,236 @@
+//! Finds who takes a node: the first application, in the order of queues and then applications, that can use it.
+
+use super::Fair;
+use super::appetite::{ALL_SIZES, Appetite, SizeClasses, SizeMask};
+use super::delay::DelayRule;
+use super::order::Scale;
+use super::state::{Queue, Queues, Tenant};
+use crate::conf::fair::FairSettings;
+use crate::model::{AppId, AppTable, Locality, NodeId, QueueId, Resource, SizeId};
+use crate::rm::{Attempt, Cluster, KeySlot, KeyTable, Node, Row};
+
+/// What an application does with a node.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Choice {
+    pub app: AppId,
+    pub slot: KeySlot,
+    pub locality: Locality,
+    pub size: SizeId,
+    /// If not, it reserves the node.
+    pub fits: bool,
+}
+
+/// What a search learnt on its way. Lines cannot change while they are walked, so this is acted on afterwards.
+#[derive(Debug, Default)]
+pub(super) struct Findings {
+    /// Applications whose ApplicationMaster would break their leaf's limit.
+    pub over_master_limit: Vec<AppId>,
+    /// Applications with a key that has become less particular.
+    pub loosened: Vec<AppId>,
+    /// Whether any key is still counting offers or time.
+    pub is_any_waiting: bool,
+}
+
+/// One offer of one node. It changes nothing but the patience of the keys that it reaches.
+pub(super) struct Search<'a> {
+    cluster: &'a Cluster,
+    node: &'a Node,
+    /// The cluster's free resources when the heartbeat began.
+    available: &'a Resource,
+    /// The sizes for which the node has room now, and those for which it is large enough.
+    with_room: SizeMask,
+    large_enough: SizeMask,
+    settings: &'a FairSettings,
+    sizes: &'a SizeClasses,
+    scale: &'a Scale,
+    delay: &'a DelayRule,
+    queues: &'a Queues,
+    apps: &'a mut AppTable<Tenant>,
+    findings: &'a mut Findings,
+}
+
+/// How an offer treats a member of a line.
+#[derive(PartialEq, Eq)]
+enum Approach {
+    Visit,
+    /// It has no use for the node, but the offer counts towards its locality delay.
+    PassOver,
+    Ignore,
+}
+
+impl Fair {
+    #[inline]
+    pub(super) fn search<'a>(&'a mut self, cluster: &'a Cluster, node: NodeId, available: &'a Resource) -> Search<'a> {
+        let node = cluster.node(node);
+        let Self { settings, scale, delay, queues, apps, findings, sizes, .. } = self;
+        let (with_room, large_enough) = (sizes.fitting(&node.free), sizes.fitting(&node.total));
+        Search {
+            cluster,
+            node,
+            available,
+            with_room,
+            large_enough,
+            settings,
+            sizes,
+            scale,
+            delay,
+            queues,
+            apps,
+            findings,
+        }
+    }
+}
+
+impl Search<'_> {
+    /// Offers the node to the whole tree.
+    #[inline]
+    pub fn visit_tree(&mut self, root: QueueId) -> Option<Choice> {
+        self.approach_queue(root, &self.queues[root].appetite, ALL_SIZES)
+    }
+
+    #[inline]
+    fn approach(&self, appetite: &Appetite, allowed: SizeMask) -> Approach {
+        let wants = appetite.within(allowed).now;
+        if wants.with_room & self.with_room != 0 || wants.anywhere & self.large_enough != 0 {
+            Approach::Visit
+        } else if !self.delay.counts_offers() || wants.with_room == 0 {
+            Approach::Ignore
+        } else if appetite.exceeds(allowed) {
+            Approach::Visit
+        } else {
+            Approach::PassOver
+        }
+    }
+
+    #[inline]
+    fn approach_queue(&mut self, id: QueueId, appetite: &Appetite, allowed: SizeMask) -> Option<Choice> {
+        match self.approach(appetite, allowed) {
+            Approach::Visit => return self.visit_queue(&self.queues[id], allowed),
+            Approach::PassOver => self.queues[id].passed_over.update(|offers| offers + 1),
+            Approach::Ignore => {}
+        }
+        None
+    }
+
+    fn visit_queue(&mut self, queue: &Queue, allowed_above: SizeMask) -> Option<Choice> {
+        let allowed = allowed_above & queue.allowed;
+        if !queue.is_leaf {
+            return queue.children.iter().find_map(|seat| self.approach_queue(seat.member, &seat.appetite, allowed));
+        }
+        let leaf = &queue.leaf;
+        let mut allowed_masters = allowed & !leaf.barred_masters;
+        let masters =
+            Some(&leaf.masters).filter(|line| self.approach(&line.appetite(), allowed_masters) == Approach::Visit);
+        for (seat, is_master) in leaf.workers.merged(masters) {
+            let id = seat.member;
+            match self.approach(&seat.appetite, if is_master { allowed_masters } else { allowed }) {
+                Approach::Visit if self.cluster.apps[id].attempt.avoids(self.node) => {}
+                Approach::Visit if is_master && self.is_over_master_limit(id) => {
+                    self.findings.over_master_limit.push(id);
+                    allowed_masters &= !self.sizes.of(self.cluster.apps[id].master_ask.size).own_bit();
+                }
+                Approach::Visit => {
+                    if let Some(choice) = self.visit_app(id) {
+                        return Some(choice);
+                    }
+                }
+                Approach::PassOver => self.apps[id].delays.passed_over += 1,
+                Approach::Ignore => {}
+            }
+        }
+        None
+    }
+
+    /// Offers the node to one application. The first key that tries the node decides for all of them.
+    pub fn visit_app(&mut self, id: AppId) -> Option<Choice> {
+        if self.is_over_master_limit(id) {
+            return None;
+        }
+        let attempt = &self.cluster.apps[id].attempt;
+        let choice =
+            attempt.asks.active().iter().find_map(|&slot| self.try_key(id, slot, self.eligible_rows(id, slot)?))?;
+        (choice.fits || self.may_reserve(attempt, &choice)).then_some(choice)
+    }
+
+    /// Whether an application without an ApplicationMaster is barred from starting one.
+    #[inline]
+    pub fn is_over_master_limit(&self, id: AppId) -> bool {
+        let app = &self.apps[id];
+        app.master.is_none() && {
+            let asks = &self.cluster.apps[id].attempt.asks;
+            let size = asks.active().first().map(|slot| self.cluster.size(asks[*slot].any.size));
+            size.is_some_and(|size| self.queues[app.queue].broken_master_limit(size, self.available).is_some())
+        }
+    }
+
+    /// The key's rows for this host and its rack, if the key could ever be served here.
+    #[inline]
+    pub fn eligible_rows(&self, id: AppId, slot: KeySlot) -> Option<[Row; 2]> {
+        let key = &self.cluster.apps[id].attempt.asks[slot];
+        let [host, rack] = rows_at(key, self.node);
+        let size = self.cluster.size(key.any.size);
+        let is_eligible = key.any.count > 0
+            && (key.any.relax || rack.count > 0)
+            && (rack.count == 0 || rack.relax || host.count > 0)
+            && size.fits_in(&self.node.total)
+            && self.queues.lineage(self.apps[id].queue).all(|(_, queue)| queue.has_room_for(&size));
+        is_eligible.then_some([host, rack])
+    }
+
+    /// Counts the offer for an eligible key, and picks the most local row that its patience allows.
+    #[inline]
+    pub fn try_key(&mut self, app: AppId, slot: KeySlot, [host, rack]: [Row; 2]) -> Option<Choice> {
+        let level = if self.delay.is_off() { Locality::Any } else { self.count_offer(app, slot) };
+        let key = &self.cluster.apps[app].attempt.asks[slot];
+        let (locality, size) = if host.count > 0 && rack.count > 0 {
+            (Locality::Node, host.size)
+        } else if rack.relax && rack.count > 0 && level >= Locality::Rack {
+            (Locality::Rack, rack.size)
+        } else if rack.relax && key.any.relax && (key.row_count() <= 1 || level == Locality::Any) {
+            (Locality::Any, key.any.size)
+        } else {
+            return None;
+        };
+        Some(Choice { app, slot, locality, size, fits: self.cluster.size(size).fits_in(&self.node.free) })
+    }
+
+    fn count_offer(&mut self, id: AppId, slot: KeySlot) -> Locality {
+        let app = &mut self.apps[id];
+        app.delays.catch_up(self.delay, self.queues.passed_over(app.queue));
+        let patience = app.delays.of_mut(slot);
+        let before = *patience;
+        patience.note_offers(self.delay, 1, self.cluster.now);
+        if !before.is_settled(self.delay) {
+            self.findings.is_any_waiting = true;
+            if patience.is_settled(self.delay) || patience.level(self.delay) != before.level(self.delay) {
+                self.findings.loosened.push(id);
+            }
+        }
+        patience.level(self.delay)
+    }
+
+    fn may_reserve(&self, attempt: &Attempt, choice: &Choice) -> bool {
+        let (app, size) = (&self.apps[choice.app], self.cluster.size(choice.size));
+        let (leaf, rack) = (&self.queues[app.queue], self.node.rack);
+        let is_below_cap = || match choice.locality {
+            Locality::Node => true,
+            Locality::Rack => {
+                let held = app.reservations_by_rack.get(&rack).copied().unwrap_or(0);
+                held < self.settings.most_reservations(self.cluster.nodes_at(rack).len())
+            }
+            Locality::Any => attempt.reserved_nodes.len() < self.settings.most_reservations(self.cluster.node_count),
+        };
+        self.node.reservation.is_none()
+            && leaf.starves(app, self.scale)
+            && self.scale.compare(leaf.policy, &size, &self.settings.smallest_reservation).is_ge()
+            && is_below_cap()
+            && !app.preemption.has_claim_on(self.node.id)
+    }
+}
+
+#[inline]
+fn rows_at(key: &KeyTable, node: &Node) -> [Row; 2] {
+    let rack = key.row(node.rack);
+    // A host's row counts only together with its rack's.
+    [if rack.count > 0 { key.row(node.host) } else { Row::MISSING }, rack]
+}

@@ -1,0 +1,202 @@
+//! What the scheduler keeps for each queue and each attempt.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::iter;
+use std::ops::{Index, IndexMut};
+
+use rustc_hash::FxHashMap;
+
+use super::appetite::{ALL_SIZES, Appetite, SizeMask};
+use super::delay::Delays;
+use super::line::{Line, Ticket};
+use super::order::{Scale, Seniority};
+use super::preemption::{AppPreemption, LeafPreemption};
+use crate::conf::fair::{QueueSettings, SharingPolicy};
+use crate::model::{AppId, Millis, NodeId, PlaceId, QueueId, Resource, UserId};
+
+/// A queue.
+#[derive(Debug)]
+pub(super) struct Queue {
+    pub parent: Option<QueueId>,
+    pub is_leaf: bool,
+    /// The policy in force. A refresh that would break the rules for children leaves the old one.
+    pub policy: SharingPolicy,
+    pub usage: Resource,
+    pub max: Resource,
+    pub is_bounded: bool,
+    /// The sizes that fit between its usage and its maximum.
+    pub allowed: SizeMask,
+    pub appetite: Appetite,
+    /// Its seat in its parent's line, while it has an appetite.
+    pub ticket: Option<Ticket>,
+    pub seniority: Seniority,
+    pub children: Line<QueueId>,
+    /// The offers that passed over it whole and count towards locality delays. A search adds to this as it reads.
+    pub passed_over: Cell<u64>,
+    /// The sum of its members' demands at the last tick, and that sum capped at the maximum.
+    pub members_demand: Resource,
+    pub demand: Resource,
+    /// Its instantaneous fair share at the last tick.
+    pub share: Resource,
+    /// Whether the next tick must split its share again.
+    pub split_is_stale: bool,
+    pub settings: QueueSettings,
+    /// Empty for a parent.
+    pub leaf: Leaf,
+}
+
+/// The part of a queue that holds applications.
+#[derive(Debug, Default)]
+pub(super) struct Leaf {
+    /// The applications that wait for their ApplicationMaster. They stand apart because one limit can bar them all.
+    pub masters: Line<AppId>,
+    /// The other applications that want something.
+    pub workers: Line<AppId>,
+    /// The sizes that are known to break the limit on ApplicationMasters.
+    pub barred_masters: SizeMask,
+    pub master_usage: Resource,
+    /// By start, then by arrival in this map.
+    pub runnable: BTreeMap<(Millis, u64), AppId>,
+    /// Runnable or not.
+    pub app_count: usize,
+    /// The share of each application when all weigh the same.
+    pub even_share: Resource,
+    /// The applications with reserved nodes whose heartbeats are being skipped.
+    pub sleepers: Vec<AppId>,
+    pub preemption: LeafPreemption,
+}
+
+impl Queue {
+    pub fn new(parent: Option<QueueId>, is_leaf: bool, settings: QueueSettings) -> Self {
+        Self {
+            parent,
+            is_leaf,
+            policy: settings.policy,
+            usage: Resource::ZERO,
+            max: Resource::ZERO,
+            is_bounded: false,
+            allowed: ALL_SIZES,
+            appetite: Appetite::default(),
+            ticket: None,
+            seniority: Seniority::default(),
+            children: Line::default(),
+            passed_over: Cell::new(0),
+            members_demand: Resource::ZERO,
+            demand: Resource::ZERO,
+            share: Resource::ZERO,
+            split_is_stale: false,
+            settings,
+            leaf: Leaf::default(),
+        }
+    }
+
+    /// The fair share of one of this leaf's applications, as of the last tick.
+    #[inline]
+    pub fn share_of(&self, app: &Tenant) -> Resource {
+        let mut share = app.own_share;
+        match (app.shares_evenly, self.policy) {
+            (false, _) => {}
+            (true, SharingPolicy::Drf) => share = self.leaf.even_share,
+            (true, _) => share[Resource::MEMORY] = self.leaf.even_share.memory_mb(),
+        }
+        share
+    }
+
+    /// Whether one of this leaf's applications may reserve nodes and keep its claims.
+    #[inline]
+    pub fn starves(&self, app: &Tenant, scale: &Scale) -> bool {
+        scale.is_below(self.policy, &app.usage, &self.share_of(app)) || app.preemption.lacks_min_share()
+    }
+
+    /// Whether one more container stays within the maximum.
+    #[inline]
+    pub fn has_room_for(&self, size: &Resource) -> bool {
+        !self.is_bounded || (self.usage + *size).fits_in(&self.max)
+    }
+}
+
+/// The queues, by id. One that a refresh deleted keeps its entry, empty.
+#[derive(Debug, Default)]
+pub(super) struct Queues(Vec<Queue>);
+
+impl Queues {
+    /// Stores a queue whose id is the next one, or one used before.
+    pub fn put(&mut self, id: QueueId, queue: Queue) {
+        // After a restart, the cluster still knows the ids of queues that are gone.
+        while self.0.len() <= id.index() {
+            self.0.push(Queue::new(None, false, QueueSettings::default()));
+        }
+        self.0[id.index()] = queue;
+    }
+
+    /// The queue itself, then each ancestor up to the root.
+    #[inline]
+    pub fn lineage(&self, id: QueueId) -> impl Iterator<Item = (QueueId, &Queue)> {
+        iter::successors(Some((id, &self[id])), |(_, queue)| queue.parent.map(|parent| (parent, &self[parent])))
+    }
+
+    /// How many offers have passed over a leaf or any of its ancestors.
+    #[inline]
+    pub fn passed_over(&self, leaf: QueueId) -> u64 {
+        self.lineage(leaf).map(|(_, queue)| queue.passed_over.get()).sum()
+    }
+}
+
+impl Index<QueueId> for Queues {
+    type Output = Queue;
+    #[inline]
+    fn index(&self, id: QueueId) -> &Queue {
+        &self.0[id.index()]
+    }
+}
+
+impl IndexMut<QueueId> for Queues {
+    #[inline]
+    fn index_mut(&mut self, id: QueueId) -> &mut Queue {
+        &mut self.0[id.index()]
+    }
+}
+
+/// An application's current attempt, as a member of its leaf.
+#[derive(Debug, Default)]
+pub(super) struct Tenant {
+    pub queue: QueueId,
+    pub user: UserId,
+    pub usage: Resource,
+    /// Its usage and asks at the last tick.
+    pub demand: Resource,
+    /// Whether the next tick must look at its demand, and whether its leaf's sum includes that demand.
+    pub demand_is_stale: bool,
+    pub demand_is_counted: bool,
+    pub weight: f32,
+    /// Whether its share is its leaf's even share. That spares a tick from visiting every application.
+    pub shares_evenly: bool,
+    pub own_share: Resource,
+    /// Its key in the leaf's runnable applications; `None` while a cap holds it back.
+    pub runnable_as: Option<(Millis, u64)>,
+    /// What is charged to the leaf as its ApplicationMaster: its first container.
+    pub master: Option<Resource>,
+    pub seniority: Seniority,
+    pub ticket: Option<Ticket>,
+    /// Which of the leaf's lines the ticket is for.
+    pub waits_for_master: bool,
+    /// Whether it was starved when it was last seated.
+    pub was_starved: bool,
+    pub reservations_by_rack: FxHashMap<PlaceId, usize>,
+    /// Whether it is among its leaf's sleepers.
+    pub is_sleeper: bool,
+    pub delays: Delays,
+    /// The nodes that its blacklist named when it last changed.
+    pub avoided_nodes: Vec<AvoidedNode>,
+    pub preemption: AppPreemption,
+}
+
+/// A node that does not count towards an application's headroom.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct AvoidedNode {
+    pub id: NodeId,
+    /// Tells it from a later registration of the same host.
+    pub registration: u64,
+    pub total: Resource,
+}
