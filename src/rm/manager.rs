@@ -111,7 +111,9 @@ impl ResourceManager {
         if !self.cluster.timers.has(tick) {
             return Err(Reason::Misuse.because(format!("this configuration has no task {}", tick.name())));
         }
-        self.policy.tick(&mut self.cluster, tick);
+        if tick != Tick::Sweep || self.cluster.now >= self.paused_until {
+            self.policy.tick(&mut self.cluster, tick);
+        }
         self.cluster.timers.note_delivered(self.cluster.now, tick);
         Ok(())
     }

@@ -138,6 +138,12 @@ impl Draft {
         self.maybe(0.2, key("reservations-continue-look-all-nodes"), &[false]);
         self.maybe(0.3, key("per-node-heartbeat.maximum-offswitch-assignments"), &[3, 100]);
         self.maybe(0.1, key("per-node-heartbeat.multiple-assignments-enabled"), &[false]);
+        self.maybe(0.1, key("schedule-asynchronously.enable"), &[true]);
+        if self.chance(0.1) {
+            self.set(key("multi-node-placement-enabled"), true);
+            self.set(key("multi-node-sorting.policy"), "usage");
+            self.set(key("multi-node-sorting.policy.usage.class"), "ResourceUsageMultiNodeLookupPolicy");
+        }
         if self.chance(0.5) {
             self.set("yarn.resourcemanager.scheduler.monitor.enable", true);
             self.maybe(0.7, format!("{PREEMPTION}.max_wait_before_kill"), &[1000, 6000]);

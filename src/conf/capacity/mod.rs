@@ -55,8 +55,7 @@ pub struct CapacityConf {
     /// `None` if the preemption monitor is off.
     pub preemption: Option<Preemption>,
     pub lazy_preemption: bool,
-    /// The pause between sweeps over the nodes, if scheduling is not done in heartbeats.
-    pub asynchronous_interval_ms: Option<Millis>,
+    pub asynchronous: Option<Asynchronous>,
     pub multi_node: Option<MultiNode>,
     /// How often capacity is shared out again among the leaves of a managed parent, if that monitor is on.
     pub queue_management_interval_ms: Option<Millis>,
@@ -84,12 +83,18 @@ pub struct HeartbeatCaps {
     pub off_switch: i32,
 }
 
+/// Scheduling by threads that sweep over the nodes, and not in heartbeats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Asynchronous {
+    pub interval_ms: Millis,
+    pub threads: u32,
+}
+
 /// Placement that picks among all the nodes of a partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MultiNode {
     /// How often the nodes are sorted by their usage; `None` without a sorting policy.
     pub sorting_interval_ms: Option<Millis>,
-    pub skips_reserved_nodes: bool,
 }
 
 /// All that the settings of a queue are read from.
@@ -141,9 +146,7 @@ impl CapacityConf {
                 .bool("yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation", false)?,
             preemption: Preemption::read(table)?,
             lazy_preemption: table.bool(&key("lazy-preemption-enabled"), false)?,
-            asynchronous_interval_ms: table
-                .bool(&key("schedule-asynchronously.enable"), false)?
-                .then_some(interval_ms(table, &key("schedule-asynchronously.scheduling-interval-ms"), 5)?),
+            asynchronous: Asynchronous::read(table)?,
             multi_node: MultiNode::read(table)?,
             queue_management_interval_ms: runs_monitor(table, "QueueManagementDynamicEditPolicy")?
                 .then_some(interval_ms(table, management_interval, 1500)?),
@@ -189,6 +192,15 @@ impl HeartbeatCaps {
     }
 }
 
+impl Asynchronous {
+    fn read(table: &Table) -> Result<Option<Self>, InputError> {
+        let key = |name| key(&format!("schedule-asynchronously.{name}"));
+        let interval_ms = interval_ms(table, &key("scheduling-interval-ms"), 5)?;
+        let threads = table.int(&key("maximum-threads"), 1)?.max(1) as u32;
+        Ok(table.bool(&key("enable"), false)?.then_some(Self { interval_ms, threads }))
+    }
+}
+
 impl MultiNode {
     fn read(table: &Table) -> Result<Option<Self>, InputError> {
         let policy_key = key("multi-node-sorting.policy");
@@ -202,9 +214,8 @@ impl MultiNode {
             sorting_interval_ms =
                 Some(interval_ms(table, &format!("{policy_key}.{policy}.sorting-interval.ms"), 1000)?);
         }
-        let skips_reserved_nodes = table.bool(&key("skip-allocate-on-nodes-with-reserved-containers"), false)?;
         let enabled = table.bool(&key("multi-node-placement-enabled"), false)?;
-        Ok(enabled.then_some(Self { sorting_interval_ms, skips_reserved_nodes }))
+        Ok(enabled.then_some(Self { sorting_interval_ms }))
     }
 }
 

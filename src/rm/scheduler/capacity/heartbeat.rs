@@ -108,6 +108,8 @@ impl Capacity {
         match &node.reservation {
             Some(reservation) if self.can_sleep(cluster, node, reservation) => Rank::IDLE,
             Some(_) => Rank::ALWAYS,
+            None if self.conf.asynchronous.is_some() => Rank::IDLE,
+            None if self.sweeper.is_some() => Rank::LOWEST,
             None if self.has_room(cluster, id) => Rank::of(node.free.memory_mb()),
             None => Rank::IDLE,
         }
@@ -116,12 +118,14 @@ impl Capacity {
     /// The least free memory with which a heartbeat could change anything.
     #[inline]
     pub(super) fn useful_rank(&self, cluster: &Cluster, partition: PartitionId) -> Rank {
+        if self.sweeper.is_some() {
+            return if self.is_worth_sweeping(cluster, partition) { Rank::LOWEST } else { Rank::ALWAYS };
+        }
         let of_route = |route: Route| {
             if self.usage(self.root, route.wanted()).asking_keys == 0 {
                 return Rank::ALWAYS;
             }
-            let Some(lane) = self.lanes.iter().find(|lane| lane.route == route) else { return Rank::LOWEST };
-            let memo = &lane.stops[self.root.index()].memo;
+            let Some(memo) = self.root_memo(route) else { return Rank::LOWEST };
             if memo.patience > 0 && memo.expires_at == NEVER && !memo.is_contested && !memo.counts {
                 memo.useful_room.map_or(Rank::ALWAYS, |room| Rank::of(room.memory_mb()))
             } else {

@@ -102,6 +102,7 @@ impl Capacity {
     /// Drops all lanes, before capacities or the tree change.
     pub(super) fn close_lanes(&mut self) {
         self.monitor.tree_changed();
+        self.version += 1;
         for lane in 0..self.lanes.len() {
             self.pass_down_all(lane, self.root);
         }
@@ -112,6 +113,7 @@ impl Capacity {
     #[inline]
     pub(super) fn touch(&mut self, leaf: QueueId) {
         self.monitor.is_settled = false;
+        self.version += 1;
         for lane in 0..self.lanes.len() {
             if !self.lanes[lane].stops[leaf.index()].is_stale {
                 self.mark_stale(lane, leaf);

@@ -6,6 +6,7 @@
 
 use super::Capacity;
 use super::calculator::Calculator;
+use super::lane::Route;
 use crate::model::{AppId, Millis, NEVER, PartitionId, QueueId, Resource};
 use crate::rm::{Cluster, KeySlot, Node};
 
@@ -25,6 +26,8 @@ pub(super) struct Memo {
     pub entered: bool,
     /// Whether walks of other lanes reach the same leaves, so that it matters which came last.
     pub is_contested: bool,
+    /// Whether some key below is waiting out a delay.
+    pub is_waiting: bool,
     /// Whether some key below counts the visit.
     pub counts: bool,
     /// The limit from above at the latest visit.
@@ -85,7 +88,7 @@ impl Memo {
     pub fn begin(&mut self, limit: Resource) {
         (self.patience, self.expires_at, self.limit) = (i64::MAX, NEVER, limit);
         (self.entered, self.is_contested, self.blocked, self.useful_room) = (false, false, None, None);
-        self.counts = false;
+        (self.counts, self.is_waiting) = (false, false);
         self.watches.clear();
         self.offered.clear();
     }
@@ -110,6 +113,7 @@ impl Memo {
         self.expires_at = self.expires_at.min(child.expires_at);
         self.is_contested |= child.is_contested;
         self.counts |= child.counts;
+        self.is_waiting |= child.is_waiting;
         child.useful_room.inspect(|room| self.want_room(*room));
         self.watches.extend(&child.watches);
     }
@@ -136,6 +140,11 @@ impl Capacity {
     #[inline]
     pub(super) fn memo(&mut self, lane: usize, queue: QueueId) -> &mut Memo {
         &mut self.lanes[lane].stops[queue.index()].memo
+    }
+
+    #[inline]
+    pub(super) fn root_memo(&self, route: Route) -> Option<&Memo> {
+        Some(&self.lanes.iter().find(|lane| lane.route == route)?.stops[self.root.index()].memo)
     }
 
     /// Forgets a memo, after those of the queue's ancestors.

@@ -26,6 +26,7 @@ mod refresh;
 mod reservations;
 mod shares;
 mod sorted;
+mod sweep;
 mod users;
 mod view;
 mod walk;
@@ -41,6 +42,7 @@ use self::preemption::Monitor;
 use self::queue::Queue;
 use self::reservations::{NodeNotes, rerank_reserved};
 use self::shares::Shares;
+use self::sweep::Sweeper;
 use super::running_caps::RunningCaps;
 use super::{Admission, Limit, Policy, QueueView, Sent, check_size};
 use crate::conf::Conf;
@@ -67,6 +69,10 @@ pub(super) struct Capacity {
     /// By node.
     nodes: Vec<NodeNotes>,
     lanes: Vec<Lane>,
+    /// Only if the scheduler picks the nodes that it offers.
+    sweeper: Option<Sweeper>,
+    /// Rises with every change to what walks read.
+    version: u64,
     /// How many walks and how many attempts there have been.
     walks: u64,
     arrivals: u64,
@@ -92,6 +98,8 @@ impl Capacity {
             monitor: Monitor::default(),
             nodes: Vec::new(),
             lanes: Vec::new(),
+            sweeper: (conf.asynchronous.is_some() || conf.multi_node.is_some()).then(Sweeper::default),
+            version: 0,
             walks: 0,
             arrivals: 0,
             funding_is_stale: false,
@@ -165,6 +173,7 @@ impl Policy for Capacity {
 
     fn offer(&mut self, cluster: &mut Cluster, node: NodeId) {
         match cluster.node(node).reservation {
+            _ if self.sweeper.is_some() => self.report_to_sweeper(cluster, node),
             Some(reservation) => self.serve_reservation(cluster, reservation),
             None => self.fill(cluster, node),
         }
@@ -172,6 +181,7 @@ impl Policy for Capacity {
 
     fn container_ended(&mut self, cluster: &mut Cluster, container: &Container) {
         self.refund(cluster, container.id.app, container.partition, cluster.size(container.size));
+        self.note_room(cluster, container.node);
     }
 
     fn container_recovered(&mut self, cluster: &mut Cluster, container: &Container) {
@@ -186,6 +196,7 @@ impl Policy for Capacity {
     fn node_changed(&mut self, cluster: &mut Cluster, node: NodeId) {
         grown_to(&mut self.nodes, node.index()).hash = java_order::node_hash(cluster.node_name(node));
         self.watch_node(cluster, node);
+        self.sweeper.iter_mut().for_each(Sweeper::nodes_changed);
         self.cluster_changed(cluster);
     }
 
@@ -222,6 +233,7 @@ impl Policy for Capacity {
             (Tick::CapacityPreempt, conf.preemption.map(|monitor| monitor.interval_ms)),
             (Tick::ManageQueues, conf.queue_management_interval_ms),
             (Tick::DeleteQueues, conf.queue_expiry_ms),
+            (Tick::Sweep, conf.asynchronous.map(|asynchronous| asynchronous.interval_ms)),
         ];
         ticks.into_iter().filter_map(|(tick, interval)| Some((tick, interval?))).collect()
     }
@@ -231,6 +243,7 @@ impl Policy for Capacity {
             Tick::CapacityPreempt => self.preempt(cluster),
             Tick::ManageQueues => self.manage_queues(cluster),
             Tick::DeleteQueues => self.delete_unused_queues(cluster),
+            Tick::Sweep => self.sweep(cluster),
             _ => {}
         }
     }
@@ -240,6 +253,7 @@ impl Policy for Capacity {
             Tick::CapacityPreempt => self.preemption_useful_from(),
             Tick::ManageQueues if self.funding_is_stale => 0,
             Tick::DeleteQueues => self.deletion_useful_from(cluster),
+            Tick::Sweep => self.sweep_useful_from(cluster),
             _ => NEVER,
         }
     }

@@ -103,8 +103,10 @@ impl Capacity {
         }
         let (leaf, counters) = (state.leaf, state.attempt.key(slot));
         counters.missed += i64::from(route.wanted() == PartitionId::DEFAULT);
-        if (route.borrows && counters.missed < cluster.node_count as i64) || attempt.avoids(walk.node) {
-            self.memo(walk.lane, leaf).patience = 0;
+        let must_wait = route.borrows && counters.missed < cluster.node_count as i64;
+        if must_wait || attempt.avoids(walk.node) {
+            let memo = self.memo(walk.lane, leaf);
+            (memo.patience, memo.is_waiting) = (0, memo.is_waiting || must_wait);
             return Answer::NextApp;
         }
         counters.chances += 1;
@@ -163,6 +165,7 @@ impl Capacity {
         let watch = Watch { app: bid.app, slot: bid.slot, reason };
         let is_plain = !bid.key.may_be_strict() && cluster.apps[bid.app].attempt.blacklist().is_empty();
         let memo = &mut self.lanes[walk.lane].stops[leaf.index()].memo;
+        memo.is_waiting |= patience < i64::MAX;
         if reason != Refused::NoPlace || !is_plain {
             let counts_elsewhere = memo.is_contested && patience < i64::MAX;
             patience = if counts_elsewhere || watch.singles_out(&self.calc, cluster, walk.node) { 0 } else { patience };
@@ -175,7 +178,7 @@ impl Capacity {
     fn expire_with_renewals(&mut self, walk: &Walk, bid: Bid) {
         let state = &mut self.apps[bid.app];
         let (leaf, counters) = (state.leaf, state.attempt.key(bid.slot));
-        if counters.reservations > 0 {
+        if counters.reservations > 0 && self.sweeper.is_none() {
             let memo = &mut self.lanes[walk.lane].stops[leaf.index()].memo;
             memo.expires_at = memo.expires_at.min(counters.current_until);
         }

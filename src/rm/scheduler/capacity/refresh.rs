@@ -22,10 +22,10 @@ impl Capacity {
         let site = Site { maximum_allocation: Site::read(conf)?.maximum_allocation, ..cluster.site.clone() };
         let outcome = CapacityConf::read(conf, &site).and_then(|new| {
             // These are read only when the ResourceManager starts.
-            let CapacityConf { dominant_resources, asynchronous_interval_ms, multi_node, .. } = self.conf;
+            let CapacityConf { dominant_resources, asynchronous, multi_node, .. } = self.conf;
             self.put_in_force(cluster, new)?;
-            (self.conf.dominant_resources, self.conf.asynchronous_interval_ms, self.conf.multi_node) =
-                (dominant_resources, asynchronous_interval_ms, multi_node);
+            (self.conf.dominant_resources, self.conf.asynchronous, self.conf.multi_node) =
+                (dominant_resources, asynchronous, multi_node);
             Ok(())
         });
         match outcome {

@@ -120,6 +120,7 @@ impl Capacity {
         if let Some(reservation) = cluster.unreserve(node) {
             self.untrack_reservation(cluster, &reservation);
             self.refund(cluster, reservation.id.app, cluster.node(node).partition, cluster.size(reservation.size));
+            self.note_room(cluster, node);
         }
     }
 
@@ -171,7 +172,7 @@ impl Capacity {
         let counted_at = std::mem::replace(&mut notes.counted_at, cluster.last_heartbeat(node));
         let all_skips = cluster.skipped_heartbeats(node);
         let skips = (all_skips - std::mem::replace(&mut notes.counted_skips, all_skips)) as i64;
-        if skips > 0 {
+        if skips > 0 && self.sweeper.is_none() {
             let skips_from = |(time, first_node): (Millis, NodeId)| {
                 let last_before = time - Millis::from(node >= first_node);
                 skips - ((last_before - counted_at) / interval).clamp(0, skips)
