@@ -2,26 +2,20 @@
 //!
 //! A [`Master`] reads no clock and starts no process. Its driver makes its calls and carries out its [`Action`]s.
 
+mod assignment;
 mod backlog;
+mod by_container;
+mod failures;
+mod graph;
+mod line;
 mod stages;
 mod topology;
 
-use std::sync::Arc;
-
+pub use assignment::Assignment;
 pub use topology::{Spot, Topology};
 
-use crate::model::{ContainerId, Locality, Millis, NodeId, PartitionId, Resource, next_on_grid};
+use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, next_on_grid};
 use crate::rm::{Reply, Request};
-use crate::workload::Job;
-
-/// A job whose sizes and labels have been put into the ResourceManager's terms.
-#[derive(Clone, Debug)]
-pub struct Assignment {
-    pub job: Arc<Job>,
-    /// For each of the job's stages.
-    pub stages: Vec<(Resource, Option<PartitionId>)>,
-    pub heartbeat_ms: Millis,
-}
 
 /// The ApplicationMaster of a job's framework.
 pub fn master_for(assignment: Assignment) -> Box<dyn Master> {
@@ -29,7 +23,7 @@ pub fn master_for(assignment: Assignment) -> Box<dyn Master> {
 }
 
 /// One task of a job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TaskRef {
     pub stage: u32,
     pub index: u32,
@@ -38,9 +32,16 @@ pub struct TaskRef {
 /// What an ApplicationMaster does besides calling the ResourceManager.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
+    /// Starts a container for one task.
     Start(Launch),
-    /// Unregisters and exits. The error says why the job failed.
-    Finish(Result<(), String>),
+    /// Starts a container that has no work yet.
+    Open(ContainerId, NodeId),
+    /// Starts work in an open container, after a delay.
+    Run(Launch, Millis),
+    /// Ends a container's processes with this status.
+    Stop(ContainerId, NodeId, Exit),
+    /// Unregisters, and exits this long after the end of its last task's container. The error says why the job failed.
+    Finish(Result<(), String>, Millis),
 }
 
 /// Work to start in a granted container.
@@ -49,20 +50,40 @@ pub struct Launch {
     pub container: ContainerId,
     pub node: NodeId,
     pub task: TaskRef,
+    /// Which of an executor's tasks this is. Without one, the container ends when the task does.
+    pub slot: Option<u32>,
     /// How long the work takes beside its input.
     pub duration_ms: Millis,
     /// How far it runs from its input. `Node` for a task that prefers no host.
     pub distance: Locality,
 }
 
+/// What an ApplicationMaster needs of its driver if nothing else happens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Plans {
+    /// The time from which it has something to say or to look at.
+    pub heartbeat_from: Millis,
+    /// Whether it will only be looking at its headroom then, which it may go on doing for ever.
+    pub is_polling: bool,
+    /// When to call [`Master::alarm`].
+    pub alarm_at: Millis,
+    /// How many containers may succeed without changing what it does, so that it can hear of them later.
+    pub successes_to_ignore: u32,
+}
+
+impl Plans {
+    const NONE: Self = Self { heartbeat_from: NEVER, is_polling: false, alarm_at: NEVER, successes_to_ignore: 0 };
+}
+
 /// The logic of one job, over all of its attempts.
 ///
-/// Each heartbeat is [`request`](Self::request), the allocate call, then [`receive`](Self::receive). One that comes
-/// before [`needs_heartbeat_from`](Self::needs_heartbeat_from) and brings no news must change nothing, because a
-/// simulation leaves it out.
+/// Each heartbeat is [`request`](Self::request), the allocate call, then [`receive`](Self::receive). One that its
+/// [`plans`](Self::plans) do not ask for and that brings no news must change nothing, because a simulation leaves it
+/// out.
+#[expect(unused_variables, reason = "the defaults name their parameters for implementers")]
 pub trait Master: Send {
-    /// An attempt has registered. All containers of an earlier attempt are gone.
-    fn begin_attempt(&mut self, now: Millis);
+    /// An attempt has registered. All containers of an earlier attempt are gone; `unheard` are the ends that it missed.
+    fn begin_attempt(&mut self, now: Millis, topology: &Topology, unheard: &[(ContainerId, Exit)]);
 
     /// The ResourceManager has restarted and forgotten the asks, so all must be sent again.
     fn resync(&mut self);
@@ -72,14 +93,36 @@ pub trait Master: Send {
 
     fn receive(&mut self, now: Millis, topology: &Topology, reply: &Reply, actions: &mut Vec<Action>);
 
-    /// The time from which it has something to say even if it hears nothing; [`crate::model::NEVER`] if there is none.
-    fn needs_heartbeat_from(&self) -> Millis;
+    fn plans(&self) -> Plans;
 
     /// The time of its first heartbeat that is not before `from`.
     fn next_heartbeat(&self, from: Millis) -> Millis;
+
+    /// The time that its plans named has come. Only a heartbeat can finish the job.
+    fn alarm(&mut self, now: Millis, topology: &Topology, actions: &mut Vec<Action>) {}
+
+    /// A task that has a slot has ended, which its executor says directly.
+    fn task_ended(&mut self, now: Millis, topology: &Topology, end: TaskEnd, actions: &mut Vec<Action>) {}
+
+    /// A task's progress shows that it will not end when its duration says, but at `end`.
+    fn revise_end(&mut self, container: ContainerId, end: Millis) {}
+
+    /// A container has stopped answering, and the ResourceManager has not noticed.
+    fn lose_contact(&mut self, now: Millis, container: ContainerId) {}
+
+    /// The ResourceManager has removed a node.
+    fn node_lost(&mut self, node: NodeId) {}
 }
 
-/// Heartbeats at a fixed rate from the moment of registration.
+/// The end of a task inside an executor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TaskEnd {
+    pub container: ContainerId,
+    pub slot: u32,
+    pub exit: Exit,
+}
+
+/// Heartbeats at a fixed rate.
 #[derive(Clone, Copy, Debug)]
 struct Rhythm {
     since: Millis,

@@ -10,6 +10,7 @@ pub struct NodeManager {
     running: Vec<ContainerId>,
     report: Report,
     kill_orders: Vec<ContainerId>,
+    is_down: bool,
 }
 
 /// What has changed since the last heartbeat that the ResourceManager answered.
@@ -33,10 +34,33 @@ impl NodeManager {
         }
     }
 
+    /// A node that is down starts nothing, and nobody is told.
     #[inline]
     pub fn start(&mut self, id: ContainerId) {
-        self.running.push(id);
-        self.report.launched.push(id);
+        if !self.is_down {
+            self.running.push(id);
+            self.report.launched.push(id);
+        }
+    }
+
+    #[inline]
+    pub fn is_down(&self) -> bool {
+        self.is_down
+    }
+
+    /// Loses all that it knew, for good. Returns the containers that were running.
+    pub fn shut_down(&mut self) -> Vec<ContainerId> {
+        std::mem::replace(self, Self { is_down: true, ..Self::default() }).running
+    }
+
+    /// How a container ended, if no heartbeat has reported that yet.
+    pub fn unreported_exit(&self, id: ContainerId) -> Option<Exit> {
+        self.report.completed.iter().find(|(ended, _)| *ended == id).map(|(_, exit)| *exit)
+    }
+
+    /// Drops what was meant for or came from the last ResourceManager. Registering with the next says it all.
+    pub fn begin_resync(&mut self) {
+        (self.report, self.kill_orders) = Default::default();
     }
 
     /// Notes that a container's processes are gone, and says whether that is news. Hadoop then heartbeats at once.

@@ -26,10 +26,28 @@ pub struct App {
     pub submitted_at: Millis,
     /// When its lifetime is over.
     pub deadline: Millis,
+    /// The ends of containers that the attempt before this one never fetched.
+    pub unheard_by_last_attempt: Vec<(ContainerId, Exit)>,
+    /// A bit for each node on which it has had a container.
+    pub(super) ran_on: Vec<u64>,
     /// Failed attempts that count against its limit.
     pub(super) failures: u32,
     /// Hosts where its ApplicationMaster has crashed.
     pub(super) master_crashes: Vec<PlaceId>,
+}
+
+impl App {
+    #[inline]
+    pub(super) fn note_run_on(&mut self, node: NodeId) {
+        if self.ran_on.len() <= node.index() / 64 {
+            self.ran_on.resize(node.index() / 64 + 1, 0);
+        }
+        self.ran_on[node.index() / 64] |= 1 << (node.0 % 64);
+    }
+
+    pub(super) fn has_run_on(&self, node: NodeId) -> bool {
+        self.ran_on.get(node.index() / 64).is_some_and(|bits| bits >> (node.0 % 64) & 1 == 1)
+    }
 }
 
 /// Where an attempt is in its life.
@@ -102,6 +120,11 @@ impl Attempt {
     /// How many live containers it has. [`super::Cluster::containers_of`] lists them.
     pub fn container_count(&self) -> usize {
         self.containers.len()
+    }
+
+    /// The ends of containers that its ApplicationMaster has yet to fetch.
+    pub fn unheard_ends(&self) -> &[(ContainerId, Exit)] {
+        &self.completed
     }
 
     /// The hosts and racks that it avoids: the ResourceManager's choice until it has an ApplicationMaster, then its own.

@@ -14,7 +14,7 @@ const LIFETIME_CHECK_MS: Millis = 3000;
 pub enum Overdue {
     /// A node that sends no heartbeats.
     SilentNode(NodeId),
-    /// A decommissioning node that is empty, or out of time.
+    /// A decommissioning node that is out of time, or on which no unfinished application has run.
     DrainedNode(NodeId),
     SilentMaster(AppId),
     /// A container that was handed over and never launched.
@@ -43,10 +43,13 @@ impl ResourceManager {
                 .then(|| noticed_at(cluster.last_heartbeat(id), site.node_expiry_ms)),
             Overdue::DrainedNode(id) => Some(cluster.node(id))
                 .filter(|node| node.state == NodeState::Decommissioning)
-                .map(|node| if node.held.is_empty() { cluster.now } else { node.drain_deadline }),
+                .map(|node| match node.held.is_empty() && self.app_that_ran_on(id).is_none() {
+ true => cluster.now,
+ false => node.drain_deadline,
+}),
             Overdue::SilentMaster(id) => (cluster.apps.get(id).map(|app| &app.attempt))
                 .filter(|attempt| attempt.master.is_some())
-                .map(|attempt| noticed_at(attempt.last_heard_at, site.am_expiry_ms)),
+                .map(|attempt| self.master_expires_at(attempt.last_heard_at)),
             Overdue::Unlaunched(id) => cluster
                 .container(id)
                 .filter(|container| container.state == ContainerState::Acquired)
@@ -57,6 +60,16 @@ impl ResourceManager {
                 .map(|app| next_on_grid(0, LIFETIME_CHECK_MS, app.deadline + 1)),
         };
         deadline.unwrap_or(NEVER)
+    }
+
+    /// When an ApplicationMaster that makes no further call is given up.
+    pub fn master_expires_at(&self, last_heard_at: Millis) -> Millis {
+        noticed_at(last_heard_at, self.cluster.site.am_expiry_ms)
+    }
+
+    /// The oldest unfinished application that has had a container on the node, which may still serve its output.
+    pub fn app_that_ran_on(&self, node: NodeId) -> Option<AppId> {
+        self.cluster.apps.iter().find(|(_, app)| app.has_run_on(node)).map(|(id, _)| id)
     }
 
     /// All that is overdue. It looks at everything, so a simulation asks for single deadlines instead.

@@ -52,6 +52,8 @@ impl ResourceManager {
             submission: Box::new(submission.clone()),
             submitted_at: cluster.now,
             deadline: admission.lifetime_ms.map_or(NEVER, |lifetime| cluster.now + lifetime),
+            unheard_by_last_attempt: Vec::new(),
+            ran_on: Vec::new(),
             failures: 0,
             master_crashes: Vec::new(),
         };
@@ -133,6 +135,7 @@ impl ResourceManager {
             Step::AddAttempt => {
                 let cluster = &mut self.cluster;
                 let app = &mut cluster.apps[id];
+                app.unheard_by_last_attempt = std::mem::take(&mut app.attempt.completed);
                 app.attempt = Attempt::new(app.attempt.number + 1, cluster.epoch, cluster.now);
                 self.policy.attempt_added(cluster, id);
                 self.steps.0.push_back((id, Step::AskForMaster, 0));

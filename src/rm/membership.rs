@@ -189,6 +189,8 @@ impl ResourceManager {
         let node = self.cluster.node(id);
         match node.state {
             NodeState::Gone => Rank::IDLE,
+            // The scheduler would count a skipped heartbeat as an offer, and none is made yet.
+            _ if self.cluster.now < self.paused_until => Rank::ALWAYS,
             NodeState::Decommissioning if !node.free.is_zero() => Rank::ALWAYS,
             _ => self.policy.rank(&self.cluster, id),
         }

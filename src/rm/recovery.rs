@@ -1,5 +1,6 @@
 //! Restart that preserves work: what is stored, and how the rest is rebuilt from what the nodes report.
 
+use super::timers::Timers;
 use super::{
     App, AttemptState, Change, FinalState, NodeState, Partition, Reason, Refusal, ResourceManager, Row, Submission,
 };
@@ -50,7 +51,7 @@ impl ResourceManager {
     pub(super) fn restart(&mut self, epoch: u32, stored: &[StoredApp]) -> Result<(), Refusal> {
         let forgotten = self.forget_everything();
         let cluster = &mut self.cluster;
-        cluster.epoch = epoch;
+        (cluster.epoch, cluster.timers) = (epoch, Timers::default());
         self.policy =
             (self.build_policy)(&self.conf, cluster).map_err(|error| Reason::Conf.because(error.to_string()))?;
         cluster.timers.set(cluster.now, &self.policy.ticks());

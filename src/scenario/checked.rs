@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Slo;
+use super::{Faults, Slo};
 use crate::conf::Conf;
 use crate::model::{InputError, Millis, Size};
 use crate::workload::Workload;
@@ -21,6 +21,7 @@ pub struct Scenario {
     pub nodes: Arc<[NodeSpec]>,
     pub labels: Vec<LabelSpec>,
     pub timing: Timing,
+    pub faults: Arc<Faults>,
     pub seed: u64,
     /// The measures leave out the applications submitted before this moment.
     pub warmup_ms: Millis,
@@ -39,6 +40,7 @@ impl Scenario {
             nodes: nodes.into(),
             labels: Vec::new(),
             timing: Timing::default(),
+            faults: Arc::default(),
             seed: DEFAULT_SEED,
             warmup_ms: 0,
             slos: Vec::new(),

@@ -9,6 +9,7 @@ use toml::Spanned;
 
 use super::Metric;
 use super::entries::Entries;
+use super::faults::FaultTable;
 use crate::model::units::{DurationMs, MemoryMb};
 
 /// A workload, a cluster and its configuration, with what to vary and what to require.
@@ -61,6 +62,8 @@ pub struct ScenarioFile {
     /// Multiplies the memory of the tasks and executors of one queue of the workload: `etl = 1.5`.
     #[serde(default)]
     pub(super) scale_containers: Entries,
+    #[serde(default)]
+    pub(super) faults: FaultTable,
     #[serde(default)]
     pub(super) size: Sizing,
     #[schemars(with = "Option<Tune>")]
@@ -134,6 +137,8 @@ pub(super) struct NodeGroup {
     /// Keeps the group's count when a sweep or `yarnsim size` changes the number of nodes.
     #[serde(default)]
     pub fixed: bool,
+    /// Adds the group at this time of the run. No sweep changes its count. Default: it is there from the start.
+    pub joins_at: Option<DurationMs>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

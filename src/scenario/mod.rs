@@ -6,6 +6,7 @@ mod assumed;
 mod change;
 mod checked;
 mod entries;
+mod faults;
 mod file;
 mod nodes;
 mod recipe;
@@ -14,6 +15,7 @@ mod study;
 
 pub use change::{Axis, Change, Override};
 pub use checked::{DEFAULT_SEED, LabelSpec, NodeSpec, Scenario, Timing};
+pub use faults::{Faults, Happening, Incident, JobFate, OutageKind, TaskFaults, When};
 pub use file::{Factor, Price, ScenarioFile, Shape, Sizing};
 pub use nodes::MAX_NODES;
 pub use recipe::{Period, Recipe};

@@ -1,7 +1,8 @@
 //! From groups, cluster files and a trace's hosts to the list of NodeManagers, at any size of cluster.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
 
 use super::NodeSpec;
 use super::file::{NodeGroup, Shape};
@@ -54,17 +55,9 @@ impl NodePlan {
         for node in &nodes {
             check_size(&node.size, site).map_err(|error| error.at(self.listed_origin.clone()))?;
         }
-        let taken: BTreeSet<String> = nodes.iter().map(|node| node.name.to_lowercase()).collect();
-        let mut names = (0..).map(|number| format!("node{number}")).filter(|name| !taken.contains(name));
         for ((group, origin), count) in self.groups.iter().zip(self.group_counts(flexible)) {
-            let size = self.size_of(group, default_size);
-            check_size(&size, site).map_err(|error| error.at(origin.clone()))?;
-            nodes.extend((0..count).zip(&mut names).map(|(position, name)| NodeSpec {
-                name,
-                rack: format!("/rack{}", position % group.racks.unwrap_or(1)),
-                size: size.clone(),
-                label: group.label.clone().filter(|label| !label.is_empty()),
-            }));
+            let size = if group.fixed { group.size(default_size) } else { self.shaped(group.size(default_size)) };
+            group.add_to(&mut nodes, count, &size, site).map_err(|error| error.at(origin.clone()))?;
         }
         Ok(nodes)
     }
@@ -138,23 +131,41 @@ impl NodePlan {
         nodes.collect()
     }
 
-    fn size_of(&self, group: &NodeGroup, default_size: &Size) -> Size {
-        let mut custom = default_size.custom.clone();
-        custom.retain(|(name, _)| !group.resources.contains_key(&**name));
-        custom.extend(group.resources.iter().map(|(name, amount)| (name.as_str().into(), i64::from(*amount))));
-        let size = Size {
-            memory_mb: group.memory.map_or(default_size.memory_mb, |memory| memory.0),
-            vcores: group.vcores.map_or(default_size.vcores, i64::from),
-            custom,
-        };
-        if group.fixed { size } else { self.shaped(size) }
-    }
-
     fn shaped(&self, size: Size) -> Size {
         match &self.shape {
             Some(shape) => Size { memory_mb: shape.memory.0, vcores: shape.vcores.into(), ..size },
             None => size,
         }
+    }
+}
+
+impl NodeGroup {
+    pub(super) fn size(&self, default_size: &Size) -> Size {
+        let mut custom = default_size.custom.clone();
+        custom.retain(|(name, _)| !self.resources.contains_key(&**name));
+        custom.extend(self.resources.iter().map(|(name, amount)| (name.as_str().into(), i64::from(*amount))));
+        Size {
+            memory_mb: self.memory.map_or(default_size.memory_mb, |memory| memory.0),
+            vcores: self.vcores.map_or(default_size.vcores, i64::from),
+            custom,
+        }
+    }
+
+    /// Appends `count` nodes, under the first names that are free.
+    pub(super) fn add_to(&self, nodes: &mut Vec<NodeSpec>, count: u32, size: &Size, site: &Site) -> Result<(), InputError> {
+        check_size(size, site)?;
+        if nodes.len() + count as usize > MAX_NODES as usize {
+            return Err(InputError::new(format!("with these, the cluster has more than the limit of {MAX_NODES} nodes")));
+        }
+        let taken: FxHashSet<String> = nodes.iter().map(|node| node.name.to_lowercase()).collect();
+        let names = (0..).map(|number| format!("node{number}")).filter(|name| !taken.contains(name));
+        nodes.extend((0..count).zip(names).map(|(position, name)| NodeSpec {
+            name,
+            rack: format!("/rack{}", position % self.racks.unwrap_or(1)),
+            size: size.clone(),
+            label: self.label.clone().filter(|label| !label.is_empty()),
+        }));
+        Ok(())
     }
 }
 

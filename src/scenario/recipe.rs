@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::faults::FaultPlan;
 use super::nodes::NodePlan;
 use super::{Change, Factor, LabelSpec, NodeSpec, Override, Scenario, Shape, Slo, Timing, assumed, is_within};
 use crate::conf::capacity::{AutoCreation, CapacityConf};
@@ -35,6 +36,7 @@ pub struct Recipe {
     /// Whether each declared label is exclusive.
     pub(super) labels: BTreeMap<String, bool>,
     pub(super) timing: Timing,
+    pub(super) faults: FaultPlan,
     /// What the readers of the workload and the cluster file assumed.
     pub(super) assumptions: Vec<String>,
     /// The file names no configuration and no nodes, so the cluster is made to fit the workload.
@@ -110,19 +112,25 @@ impl Recipe {
         for Override { key, value, origin } in &self.settings {
             conf.check_setting(key, value).map_err(|error| error.at(origin.clone()))?;
         }
+        assumptions.extend(self.faults.enable_recovery(&mut conf)?);
         let site = Site::read(&conf)?;
         let default_size = site.resource_types.describe(&site.node_size);
-        let nodes = self.nodes.build(&site, &default_size)?;
+        let mut nodes = self.nodes.build(&site, &default_size)?;
+        let from_start = nodes.len();
+        let mut faults = self.build_faults(&site, &mut nodes)?;
         assumptions.extend(self.nodes.describe_defaults(&default_size));
         let labels = self.labels_of(&nodes);
         if !labels.is_empty() && !site.labels_enabled {
             assumptions.push(enable_labels(&mut conf)?);
         }
+        nodes.truncate(from_start);
         self.check_names(&conf, &workload)?;
+        faults.incidents.splice(0..0, self.conf_changes(&Site::read(&conf)?, &mut assumptions)?);
         assumptions.extend(self.idle_settings(site.scheduler));
         Ok(Scenario {
             labels,
             timing: self.timing.clone(),
+            faults: faults.into(),
             seed: self.seed,
             warmup_ms: self.period.warmup_ms,
             slos: self.slos.iter().map(|(slo, _)| slo.clone()).collect(),

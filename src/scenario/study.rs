@@ -100,13 +100,13 @@ fn read_text(path: &Path) -> Result<String, InputError> {
 }
 
 /// The file being read.
-struct Source<'a> {
-    file: TomlFile<'a>,
-    path: &'a Path,
+pub(super) struct Source<'a> {
+    pub file: TomlFile<'a>,
+    pub path: &'a Path,
 }
 
 impl Source<'_> {
-    fn error<T>(&self, at: &Spanned<T>, cause: impl Into<String>) -> InputError {
+    pub(super) fn error<T>(&self, at: &Spanned<T>, cause: impl Into<String>) -> InputError {
         InputError::new(cause).at(self.file.origin(at.span()))
     }
 
@@ -119,7 +119,7 @@ impl Source<'_> {
     }
 
     /// Reads the files that a key names. An error about a whole file also says which line named it.
-    fn read_named<T>(
+    pub(super) fn read_named<T>(
         &self,
         paths: &Spanned<Paths>,
         read: impl FnOnce(&[PathBuf]) -> Result<T, InputError>,
@@ -159,6 +159,7 @@ impl Source<'_> {
             labels: shared.chain(wire.labels.iter().map(|(name, label)| (name.clone(), label.exclusive))).collect(),
             assumptions: [workload.assumptions(), &cluster_assumptions].concat(),
             is_bare: wire.conf.is_none() && wire.cluster.is_none() && wire.nodes.is_empty(),
+            faults: self.faults(wire)?,
             nodes,
             workload,
             conf,
@@ -197,7 +198,8 @@ impl Source<'_> {
     /// The nodes, and what had to be assumed in reading a cluster file.
     fn nodes(&self, wire: &ScenarioFile, workload: &Workload) -> Result<(NodePlan, Vec<String>), InputError> {
         let mut assumptions = Vec::new();
-        let groups = wire.nodes.iter().map(|group| self.group(group)).collect::<Result<Vec<_>, _>>()?;
+        let from_start = wire.nodes.iter().filter(|group| group.get_ref().joins_at.is_none());
+        let groups = from_start.map(|group| self.group(group)).collect::<Result<Vec<_>, _>>()?;
         let (listed, span): (Arc<[Node]>, _) = match &wire.cluster {
             Some(path) => {
                 let paths = Spanned::new(path.span(), Paths::One(path.get_ref().clone()));
@@ -217,7 +219,7 @@ impl Source<'_> {
         Ok((NodePlan { listed, listed_origin, groups, total: None, shape: None }, assumptions))
     }
 
-    fn group(&self, group: &Spanned<NodeGroup>) -> Result<(NodeGroup, Origin), InputError> {
+    pub(super) fn group(&self, group: &Spanned<NodeGroup>) -> Result<(NodeGroup, Origin), InputError> {
         if group.get_ref().count == 0 || group.get_ref().racks == Some(0) {
             return Err(self.error(group, "`count` and `racks` of [[nodes]] must be at least 1"));
         }
@@ -276,7 +278,7 @@ impl Source<'_> {
     }
 }
 
-fn setting(entry: Entry) -> Result<Override, InputError> {
+pub(super) fn setting(entry: Entry) -> Result<Override, InputError> {
     if ["workload", "conf", "cluster", "scheduler", "seed", "seeds", "load"].contains(&entry.key.as_str()) {
         return Err(entry.error("this is not a Hadoop setting").help("move the line above the first [heading]"));
     }

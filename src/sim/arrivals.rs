@@ -25,6 +25,8 @@ pub(super) struct Arrivals {
     /// For the id of a job that has not ended, the held jobs to look at again when it does.
     watchers: FxHashMap<String, Vec<u32>>,
     to_review: VecDeque<u32>,
+    /// Jobs that have their numbers, and whose clients wait for a ResourceManager to answer.
+    pub deferred: Vec<(AppId, Arc<Job>)>,
 }
 
 impl Arrivals {
@@ -48,6 +50,7 @@ impl Arrivals {
             held: BTreeMap::new(),
             watchers: FxHashMap::default(),
             to_review: VecDeque::new(),
+            deferred: Vec::new(),
         };
         Ok((arrivals, spots))
     }
@@ -60,7 +63,7 @@ impl Arrivals {
     /// Whether no further job will be submitted, unless one ends.
     #[inline]
     pub fn is_exhausted(&self) -> bool {
-        self.next.is_none() && self.to_review.is_empty()
+        self.next.is_none() && self.to_review.is_empty() && self.deferred.is_empty()
     }
 }
 

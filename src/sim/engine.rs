@@ -2,13 +2,14 @@
 
 use super::arrivals::Arrivals;
 use super::calendar::Calendar;
-use super::masters::RunningJob;
+use super::faults::{Fault, FaultState};
+use super::jobs::RunningJob;
 use super::{Ending, Machine, Observer, Options};
-use crate::am::{Action, Topology};
+use crate::am::{Action, TaskEnd, Topology};
 use crate::model::{AppId, AppTable, ContainerId, Exit, InputError, Millis, NEVER, NodeId};
 use crate::nm::{NodeManager, Report};
 use crate::rm::{Call, Change, Overdue, Pace, Refusal, Request, ResourceManager};
-use crate::scenario::Scenario;
+use crate::scenario::{NodeSpec, Scenario};
 use crate::transcript::Recorder;
 
 /// A run is given up this long after the last thing that could still have got a job moving.
@@ -18,12 +19,24 @@ const STALL_MS: Millis = 3_600_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Event {
     Exit(NodeId, ContainerId, Exit),
+    /// A task ends inside an executor, in this slot.
+    TaskEnd(NodeId, ContainerId, u32, Exit),
+    /// The time that an ApplicationMaster was waiting for has come.
+    Alarm(AppId),
     /// An ApplicationMaster's heartbeat, which is its registration too if it is the first.
     MasterCall(AppId),
     /// An application's lifetime may be over.
     Lifetime(AppId),
     /// The jobs that a job was waiting for have succeeded.
     Release,
+    Fault(Fault),
+}
+
+impl Event {
+    #[inline]
+    pub fn task_end(node: NodeId, container: ContainerId, slot: Option<u32>, exit: Exit) -> Self {
+        slot.map_or(Self::Exit(node, container, exit), |slot| Self::TaskEnd(node, container, slot, exit))
+    }
 }
 
 pub(super) struct Engine<'a> {
@@ -35,7 +48,10 @@ pub(super) struct Engine<'a> {
     pub jobs: AppTable<RunningJob>,
     /// By node.
     pub node_managers: Vec<NodeManager>,
+    /// By node.
+    pub node_specs: Vec<&'a NodeSpec>,
     pub topology: Topology,
+    pub faults: FaultState,
     pub observer: &'a mut dyn Observer,
     pub machine: Option<&'a mut dyn Machine>,
     pub recorder: Option<Recorder>,
@@ -60,7 +76,10 @@ impl<'a> Engine<'a> {
         observer: &'a mut dyn Observer,
         machine: Option<&'a mut (dyn Machine + 'm)>,
     ) -> Result<Self, InputError> {
-        let pace = if options.every_heartbeat || options.transcript.is_some() { Pace::Every } else { Pace::Skipping };
+        // Under a ceiling, a heartbeat that would have changed nothing may be delayed until it does.
+        let has_ceiling = scenario.faults.allocations_per_second.is_some();
+        let skips = !options.every_heartbeat && options.transcript.is_none() && !has_ceiling;
+        let pace = if skips { Pace::Skipping } else { Pace::Every };
         let mut rm = match options.policy {
             Some(policy) => ResourceManager::with_policy(&scenario.conf, pace, policy)?,
             None => ResourceManager::new(&scenario.conf, pace)?,
@@ -74,6 +93,8 @@ impl<'a> Engine<'a> {
             arrivals,
             jobs: AppTable::default(),
             node_managers: Vec::new(),
+            node_specs: Vec::new(),
+            faults: FaultState::default(),
             topology: Topology { hosts, nodes: Vec::new() },
             next_sample_ms: observer.next_sample_ms(),
             observer,
@@ -95,13 +116,14 @@ impl<'a> Engine<'a> {
 
     pub fn run(mut self) -> Result<(), InputError> {
         self.build_cluster()?;
+        self.plan_faults()?;
         while !(self.jobs.is_empty() && self.arrivals.is_exhausted()) && self.step()? {
             if let Some(failure) = self.failure {
                 return Err(failure);
             }
         }
-        let stuck: Vec<AppId> = self.jobs.iter().map(|(app, _)| app).collect();
-        for app in stuck {
+        let deferred = self.arrivals.deferred.iter().map(|(app, _)| *app);
+        for app in self.job_numbers().into_iter().chain(deferred) {
             let cause = "nothing that was still to happen could let it finish";
             self.observer.ended(self.now, app, Ending::Unfinished(cause.into()));
         }
@@ -115,10 +137,12 @@ impl<'a> Engine<'a> {
     fn step(&mut self) -> Result<bool, InputError> {
         let event_at = self.calendar.peek().map_or(NEVER, |(time, _)| time);
         let arrival_at = self.arrivals.next_at();
-        let give_up_at = if arrival_at < NEVER { NEVER } else { self.hope_until + self.stall_ms() };
+        let hope_until = self.hope_until.max(self.faults.repaired_at);
+        let give_up_at = if arrival_at < NEVER { NEVER } else { hope_until + self.stall_ms() };
         let own_at = event_at.min(arrival_at).min(give_up_at);
         let heartbeat = self.rm.next_heartbeat(own_at);
         let tick = self.rm.next_tick(heartbeat.map_or(own_at, |(time, _)| time));
+        let tick = tick.filter(|_| self.faults.takeover_at.is_none());
         let next_at = tick.map(|(time, _)| time).or(heartbeat.map(|(time, _)| time)).unwrap_or(own_at);
         if self.machine.is_some() && self.wait_for_machine(next_at)? {
             return Ok(true);
@@ -131,7 +155,7 @@ impl<'a> Engine<'a> {
             self.heartbeat(node, true);
         } else if let Some((_, event)) = (event_at == own_at).then(|| self.calendar.pop()).flatten() {
             self.look_ahead();
-            self.handle(event);
+            self.handle(event)?;
         } else if arrival_at == own_at {
             self.masters_passed = u32::MAX;
             self.admit_next()?;
@@ -141,7 +165,7 @@ impl<'a> Engine<'a> {
         Ok(true)
     }
 
-    fn stall_ms(&self) -> Millis {
+    pub fn stall_ms(&self) -> Millis {
         // Delay scheduling counts heartbeats, so slow ones need longer.
         STALL_MS.max(1000 * self.rm.cluster().site.node_heartbeat_ms)
     }
@@ -150,7 +174,8 @@ impl<'a> Engine<'a> {
     fn wait_for_machine(&mut self, until: Millis) -> Result<bool, InputError> {
         let Some(machine) = &mut self.machine else { return Ok(false) };
         let Some(ended) = machine.wait(until)? else { return Ok(false) };
-        self.calendar.push(ended.at.max(self.now + 1), Event::Exit(ended.node, ended.container, ended.exit));
+        let event = Event::task_end(ended.node, ended.container, ended.slot, ended.exit);
+        self.calendar.push(ended.at.max(self.now + 1), event);
         Ok(true)
     }
 
@@ -166,21 +191,26 @@ impl<'a> Engine<'a> {
     }
 
     #[inline]
-    fn handle(&mut self, event: Event) {
+    fn handle(&mut self, event: Event) -> Result<(), InputError> {
         self.masters_passed = match event {
-            Event::Exit(..) => 0,
+            Event::Exit(..) | Event::TaskEnd(..) | Event::Alarm(_) => 0,
             Event::MasterCall(app) => app.0 + 1,
-            Event::Lifetime(_) | Event::Release => u32::MAX,
+            Event::Lifetime(_) | Event::Release | Event::Fault(_) => u32::MAX,
         };
         match event {
             Event::Exit(node, container, exit) => self.container_exits(node, container, exit),
+            Event::TaskEnd(node, container, slot, exit) => self.task_ends(node, TaskEnd { container, slot, exit }),
+            Event::Alarm(app) => self.alarm_rings(app),
             Event::MasterCall(app) => self.master_calls(app),
+            Event::Lifetime(_) | Event::Fault(_) if self.postpone_past_failover(event) => {}
             Event::Lifetime(app) if self.rm.deadline(Overdue::Lifetime(app)) <= self.now => {
                 self.kill(app, "it outlived the lifetime of its queue");
             }
             Event::Lifetime(_) => {}
             Event::Release => self.submit_released(),
+            Event::Fault(fault) => self.handle_fault(fault)?,
         }
+        Ok(())
     }
 
     /// Makes a call, and lets the recorder, the observer, the nodes and the ApplicationMasters see what it caused.

@@ -7,9 +7,12 @@
 mod arrivals;
 pub mod calendar;
 mod engine;
+mod faults;
+mod jobs;
 mod lookahead;
 mod masters;
 mod nodes;
+mod tasks;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -75,6 +78,12 @@ pub trait Observer {
     /// A call has caused [`ResourceManager::changes`], at the cluster's `now`.
     fn changed(&mut self, rm: &ResourceManager) {}
 
+    /// A job's ApplicationMaster has unregistered, which YARN records as its finish. Its container ends later.
+    fn unregistered(&mut self, now: Millis, app: AppId) {}
+
+    /// A sentence for the user: one of the scenario's faults or changes came to nothing.
+    fn remark(&mut self, text: String) {}
+
     /// Called once for each job, after the last change of its application.
     fn ended(&mut self, now: Millis, app: AppId, ending: Ending) {}
 
@@ -87,7 +96,8 @@ pub trait Observer {
 
 /// Real processes and a real clock, in place of the simulated ones. Times count from the start of the run.
 pub trait Machine {
-    /// Starts a task after `delay_ms`. One without a command lasts the launch's duration.
+    /// Starts a task after `delay_ms`. One without a command lasts the launch's duration. Tasks that have a slot share
+    /// their container.
     fn start(&mut self, rm: &ResourceManager, job: &Job, launch: &Launch, delay_ms: Millis) -> Result<(), InputError>;
 
     /// Stops a container's processes, if it has any. The run takes it to have ended, and ignores its exit.
@@ -103,5 +113,7 @@ pub struct TaskExit {
     pub at: Millis,
     pub node: NodeId,
     pub container: ContainerId,
+    /// That of its [`Launch`].
+    pub slot: Option<u32>,
     pub exit: Exit,
 }

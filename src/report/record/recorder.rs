@@ -291,6 +291,10 @@ impl Observer for Recorder<'_, '_> {
         self.pace.changed(now, self.waits.group_count());
     }
 
+    fn remark(&mut self, text: String) {
+        self.notes.push(text);
+    }
+
     fn ended(&mut self, now: Millis, app: AppId, ending: Ending) {
         let row = &mut self.report.apps[row_of(app)];
         (row.state, row.finish_ms, row.reason) = match ending {
