@@ -40,6 +40,8 @@ pub struct Cluster {
     pub used: Resource,
     pub(super) pace: Pace,
     pub(super) epoch: u32,
+    /// Whether to note where each application has run, which only a graceful decommission asks.
+    pub(super) remembers_runs: bool,
     /// The most of each type on any node; `None` without nodes.
     pub(super) largest_node: Option<Resource>,
     /// The node of each host, and the nodes of each rack in order of registration.
@@ -74,6 +76,7 @@ impl Cluster {
             used: Resource::ZERO,
             pace,
             epoch: 0,
+            remembers_runs: true,
             largest_node: None,
             nodes_by_place: FxHashMap::default(),
             changes: Vec::new(),

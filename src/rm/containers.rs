@@ -199,6 +199,9 @@ impl Cluster {
     #[inline]
     fn place(&mut self, container: Container, is_launched: bool) {
         let size = self.size(container.size);
+        if self.remembers_runs {
+            self.apps[container.id.app].note_run_on(container.node);
+        }
         let attempt = &mut self.apps[container.id.app].attempt;
         let slot = self.store.insert(Record { container, is_launched });
         attempt.containers.insert(container.id, slot);

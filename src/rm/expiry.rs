@@ -44,9 +44,9 @@ impl ResourceManager {
             Overdue::DrainedNode(id) => Some(cluster.node(id))
                 .filter(|node| node.state == NodeState::Decommissioning)
                 .map(|node| match node.held.is_empty() && self.app_that_ran_on(id).is_none() {
- true => cluster.now,
- false => node.drain_deadline,
-}),
+                    true => cluster.now,
+                    false => node.drain_deadline,
+                }),
             Overdue::SilentMaster(id) => (cluster.apps.get(id).map(|app| &app.attempt))
                 .filter(|attempt| attempt.master.is_some())
                 .map(|attempt| self.master_expires_at(attempt.last_heard_at)),
@@ -70,6 +70,11 @@ impl ResourceManager {
     /// The oldest unfinished application that has had a container on the node, which may still serve its output.
     pub fn app_that_ran_on(&self, node: NodeId) -> Option<AppId> {
         self.cluster.apps.iter().find(|(_, app)| app.has_run_on(node)).map(|(id, _)| id)
+    }
+
+    /// A promise that saves time: no node will be decommissioned, so nobody will ask where applications have run.
+    pub fn rule_out_decommissioning(&mut self) {
+        self.cluster.remembers_runs = false;
     }
 
     /// All that is overdue. It looks at everything, so a simulation asks for single deadlines instead.

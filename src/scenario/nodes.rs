@@ -152,10 +152,18 @@ impl NodeGroup {
     }
 
     /// Appends `count` nodes, under the first names that are free.
-    pub(super) fn add_to(&self, nodes: &mut Vec<NodeSpec>, count: u32, size: &Size, site: &Site) -> Result<(), InputError> {
+    pub(super) fn add_to(
+        &self,
+        nodes: &mut Vec<NodeSpec>,
+        count: u32,
+        size: &Size,
+        site: &Site,
+    ) -> Result<(), InputError> {
         check_size(size, site)?;
         if nodes.len() + count as usize > MAX_NODES as usize {
-            return Err(InputError::new(format!("with these, the cluster has more than the limit of {MAX_NODES} nodes")));
+            return Err(InputError::new(format!(
+                "with these, the cluster has more than the limit of {MAX_NODES} nodes"
+            )));
         }
         let taken: FxHashSet<String> = nodes.iter().map(|node| node.name.to_lowercase()).collect();
         let names = (0..).map(|number| format!("node{number}")).filter(|name| !taken.contains(name));

@@ -68,12 +68,18 @@ pub enum When {
 #[derive(Clone, Debug)]
 pub enum Happening {
     /// The nodes go away, and return after `for_ms`, which may be [`crate::model::NEVER`].
-    Outage { nodes: Vec<NodeId>, kind: OutageKind, for_ms: Millis },
+    Outage {
+        nodes: Vec<NodeId>,
+        kind: OutageKind,
+        for_ms: Millis,
+    },
     Join(Vec<NodeSpec>),
     /// Befalls the job with this id.
     Job(String, JobFate),
     /// No ResourceManager answers for `for_ms`. Then a new one recovers what the old one stored.
-    Failover { for_ms: Millis },
+    Failover {
+        for_ms: Millis,
+    },
     /// The queues are refreshed from this configuration.
     Reconfigure(Conf),
 }

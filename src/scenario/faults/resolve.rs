@@ -67,7 +67,11 @@ impl Recipe {
     }
 
     /// Builds each later configuration as if the run started with it, so that it gets the same checks.
-    pub(in crate::scenario) fn conf_changes(&self, site: &Site, notes: &mut Vec<String>) -> Result<Vec<Incident>, InputError> {
+    pub(in crate::scenario) fn conf_changes(
+        &self,
+        site: &Site,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<Incident>, InputError> {
         let mut incidents = Vec::new();
         let mut later: Option<Self> = None;
         for change in &self.faults.changes {
@@ -82,7 +86,8 @@ impl Recipe {
                     .help("compare schedulers with [sweep]"));
             } else if new_site != *site {
                 let at = format_duration(change.at);
-                notes.push(format!("The change at {at} refreshes only the queues: yarn-site.xml is read at the start."));
+                notes
+                    .push(format!("The change at {at} refreshes only the queues: yarn-site.xml is read at the start."));
             }
             incidents.push(Incident { when: When::At(change.at), what: Happening::Reconfigure(conf) });
             later = Some(recipe);

@@ -15,7 +15,7 @@ use super::engine::{Engine, Event};
 use crate::model::units::format_duration;
 use crate::model::{AppId, InputError, Millis, NEVER, NodeId, random};
 use crate::rm::{Call, Tick};
-use crate::scenario::{Happening, When};
+use crate::scenario::{Happening, Incident, OutageKind, When};
 use ceiling::Ceiling;
 use outages::Outages;
 
@@ -57,6 +57,10 @@ impl<'a> Engine<'a> {
         if self.faults.ceiling.is_some() && self.rm.policy().ticks().iter().any(|(tick, _)| *tick == Tick::Sweep) {
             return Err(InputError::new("`allocations_per_second` holds back only scheduling on node heartbeats")
                 .help("remove it, or turn asynchronous and continuous scheduling off"));
+        }
+        let drains = |it: &Incident| matches!(it.what, Happening::Outage { kind: OutageKind::Decommission, .. });
+        if !faults.incidents.iter().any(drains) {
+            self.rm.rule_out_decommissioning();
         }
         for (incident, position) in faults.incidents.iter().zip(0..) {
             match incident.when {
