@@ -56,7 +56,8 @@ impl Round<'_> {
             held.iter().rev().filter(|held| !held.is_master).chain(held.iter().filter(|held| held.is_master));
         let mut containers: Vec<_> = tasks_first.copied().collect();
         java_order::sort(&mut containers, |a, b| self.precedence((a.queue, a.granted_at), (b.queue, b.granted_at)));
-        let (picked, others): (Vec<&Container>, Vec<_>) = containers.into_iter().partition(|held| self.picks.contains(held.id));
+        let (picked, others): (Vec<&Container>, Vec<_>) =
+            containers.into_iter().partition(|held| self.picks.contains(held.id));
         let room = cluster.node(node).free + picked.into_iter().map(|held| cluster.size(held.size)).sum();
         let (mut lacking, mut budget, mut victims) =
             (cluster.size(reservation.size) - room, self.picks.budget, Vec::new());
