@@ -29,6 +29,10 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    fn is_clear(self) -> bool {
+        matches!(self, Self::Better | Self::Worse)
+    }
+
     pub(super) fn tone(self) -> Tone {
         match self {
             Self::Better => Tone::Good,
@@ -47,7 +51,7 @@ impl Verdict {
     }
 }
 
-/// One time before and after a change, averaged over the seeds. It displays as a phrase that follows "goes".
+/// One time before and after a change, averaged over the seeds. It displays as "goes from ... to ...".
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Difference {
     pub before_ms: Millis,
@@ -79,7 +83,8 @@ impl Difference {
     /// Such as `-1m 30s ± 12s`.
     fn change(&self) -> String {
         let mean_ms = self.change_ms.mean.round() as Millis;
-        let margin = self.change_ms.margin.map(|ms| format!(" ± {}", format_duration(ms.round() as Millis)));
+        let margin_ms = self.change_ms.margin.map(|ms| ms.round() as Millis).filter(|ms| *ms > 0);
+        let margin = margin_ms.map(|ms| format!(" ± {}", format_duration(ms)));
         format!("{}{}{}", if mean_ms > 0 { "+" } else { "" }, format_duration(mean_ms), margin.unwrap_or_default())
     }
 
@@ -92,7 +97,10 @@ impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let noise = if self.verdict == Verdict::WithinNoise { ", within noise" } else { "" };
         let (before, after) = (format_duration(self.before_ms), format_duration(self.after_ms));
-        write!(f, "from {before} to {after} ({}{noise})", self.change())
+        match self.verdict {
+            Verdict::Same => write!(f, "stays at about {before}"),
+            _ => write!(f, "goes from {before} to {after} ({}{noise})", self.change()),
+        }
     }
 }
 
@@ -106,7 +114,8 @@ pub struct GroupEffect {
     pub runtime_mean: Option<Difference>,
     /// How many more applications do not succeed, on average over the seeds.
     pub more_undone: f64,
-    /// By the applications that do not succeed, since times leave those out; else by the mean runtime.
+    /// By the applications that do not succeed, since times leave those out; else by the mean runtime; else,
+    /// if that has no clear change, by the p95 wait.
     pub verdict: Verdict,
 }
 
@@ -117,16 +126,20 @@ impl GroupEffect {
         let undone = pairs.iter().map(|(before, after)| (before.apps.undone() as f64, after.apps.undone() as f64));
         let undone = Estimate::of_differences(undone);
         let runtime_mean = Difference::between(&before, &after, |measures| Some(measures.runtime?.mean_ms));
+        let wait_p95 = Difference::between(&before, &after, |measures| Some(measures.wait?.p95_ms));
+        let by_times = [runtime_mean, wait_p95].into_iter().flatten().map(|difference| difference.verdict);
         let verdict = match undone.filter(|undone| undone.mean != 0.0) {
             Some(undone) if undone.is_noise() => Verdict::WithinNoise,
             Some(undone) if undone.mean > 0.0 => Verdict::Worse,
             Some(_) => Verdict::Better,
-            None => runtime_mean.map_or(Verdict::Same, |runtime| runtime.verdict),
+            None => {
+                by_times.min_by_key(|verdict| (!verdict.is_clear(), *verdict == Verdict::Same)).unwrap_or(Verdict::Same)
+            }
         };
         Self {
             kind,
             name: name.into(),
-            wait_p95: Difference::between(&before, &after, |measures| Some(measures.wait?.p95_ms)),
+            wait_p95,
             runtime_mean,
             more_undone: undone.map_or(0.0, |undone| undone.mean),
             verdict,
@@ -138,7 +151,7 @@ impl GroupEffect {
         let is_one = self.kind == "application";
         let names = if is_one { ["its wait", "its runtime"] } else { ["p95 wait", "mean runtime"] };
         let times = names.iter().zip([self.wait_p95, self.runtime_mean]);
-        let times = times.filter_map(|(name, difference)| Some(format!("{name} goes {}", difference?)));
+        let times = times.filter_map(|(name, difference)| Some(format!("{name} {}", difference?)));
         let count = self.more_undone.abs().ceil() as i64;
         let fate = match (is_one, self.more_undone > 0.0) {
             (true, true) => "it no longer succeeds".into(),
@@ -157,9 +170,14 @@ impl GroupEffect {
     }
 
     fn short(&self) -> String {
-        let what = match self.runtime_mean {
-            Some(runtime) if self.more_undone == 0.0 => format!("mean runtime {}", runtime.change()),
-            _ => format!("{:+} undone", (self.more_undone * 10.0).round() / 10.0),
+        let decides = |difference: &Difference| self.more_undone == 0.0 && difference.verdict == self.verdict;
+        let what = match (self.runtime_mean.filter(decides), self.wait_p95.filter(decides)) {
+            (Some(runtime), _) => format!("mean runtime {}", runtime.change()),
+            (None, Some(wait)) => format!("p95 wait {}", wait.change()),
+            (None, None) => {
+                let side = if self.more_undone < 0.0 { "more" } else { "fewer" };
+                format!("{} {side} succeed", (self.more_undone.abs() * 10.0).round() / 10.0)
+            }
         };
         format!("{} `{}` ({what})", self.kind, self.name)
     }
@@ -212,6 +230,9 @@ impl Effect {
                 more => format!("{title}: {} and {more} more.", named.join(", ")),
             }
         };
+        if self.winners.is_empty() && self.losers.is_empty() {
+            return "No queue or user gains or loses.".into();
+        }
         format!("{} {}", sentence("Winners", "gains", &self.winners), sentence("Losers", "loses", &self.losers))
     }
 

@@ -7,18 +7,20 @@ use serde::Serialize;
 
 use super::grid::seeds_of;
 use super::holdup::Holdup;
-use super::remedy::{Remedy, Situation};
+use super::remedy::{Remedy, Situation, against_rejection};
 use super::{Effect, GroupEffect, Progress, Verdict, in_parallel, simulate_seeds};
 use crate::conf::Site;
-use crate::model::units::{format_duration, format_memory};
-use crate::model::{InputError, nearest};
+use crate::model::units::format_duration;
+use crate::model::{InputError, Millis, nearest};
 use crate::report::{AppRow, AppState, Cause, Measures, RunReport, Summary, counted};
-use crate::scenario::{Change, Study, is_within};
+use crate::scenario::{Change, Factor, Study, is_within};
 
 /// The seeds with which each change is tried, unless the scenario says.
-const DEFAULT_SEEDS: u32 = 3;
+const DEFAULT_SEEDS: u32 = 5;
 /// A holdup with a smaller share of the waiting is left out, unless it is the largest.
 const NOTABLE_SHARE: f64 = 0.1;
+/// Applications that are held back for less than this on average have only waited for their first heartbeats.
+const BRIEF_MS: Millis = 2000;
 const MAX_TRIALS: usize = 5;
 
 /// The applications that a question is about.
@@ -122,6 +124,9 @@ pub fn explain(study: &Study, focus: &Focus, progress: Progress<'_>) -> Result<E
     let situation = Situation { scenario: &scenario, scheduler: site.scheduler, settings: &settings, has_rival_queues };
     let mut holdups = Holdup::rank(&apps, &settings);
     holdups.truncate(holdups.iter().filter(|holdup| holdup.share >= NOTABLE_SHARE).count().max(1));
+    holdups.retain(|holdup| {
+        holdup.obstacle.cause != Cause::Heartbeat || holdup.held_ms >= BRIEF_MS * apps.len() as Millis
+    });
 
     let mut outcome = vec![headline(focus, &apps)];
     outcome.extend(failures(&apps));
@@ -135,6 +140,10 @@ pub fn explain(study: &Study, focus: &Focus, progress: Progress<'_>) -> Result<E
         let maximum = site.maximum_allocation;
         remedies.extend(situation.against_refusal((maximum.memory_mb(), maximum.vcores())));
     }
+    if let Some(cap) = apps.iter().find_map(|app| situation.cap_that_rejected(app)) {
+        outcome.push(format!("The setting is {cap}."));
+        remedies.push(against_rejection(&cap));
+    }
     for remedy in holdups.iter().flat_map(|holdup| situation.against(holdup)) {
         if !remedies.contains(&remedy) {
             remedies.push(remedy);
@@ -143,9 +152,15 @@ pub fn explain(study: &Study, focus: &Focus, progress: Progress<'_>) -> Result<E
     // A guess that Hadoop would refuse, such as more nodes where all are fixed, is no remedy.
     remedies.retain(|remedy| recipe.with(remedy).build().is_ok());
     remedies.truncate(MAX_TRIALS);
-    let (deadlock, seeds) = (deadlock.is_some(), seeds_of(study, DEFAULT_SEEDS));
+    // With another seed, a drawn workload gives the id to another job.
+    let is_drawn = scenario.workload.is_generated() || recipe.load != Factor::ONE;
+    let seeds =
+        if is_drawn && matches!(focus, Focus::App(_)) { vec![recipe.seed] } else { seeds_of(study, DEFAULT_SEEDS) };
+    let deadlock = deadlock.is_some();
     drop(report);
-    let trials = try_remedies(study, focus, &remedies, &seeds, progress)?;
+    let mut trials = try_remedies(study, focus, &remedies, &seeds, progress)?;
+    // A bolder step that gains nothing more is not worth a paragraph.
+    trials.dedup_by(|bolder, first| first.focus.verdict == Verdict::Better && bolder.effect == first.effect);
     Ok(Explanation { outcome, deadlock, holdups, seeds, trials })
 }
 
@@ -179,13 +194,16 @@ fn try_remedies(
 }
 
 fn headline(focus: &Focus, apps: &[&AppRow]) -> String {
+    let is_endless = apps.iter().any(|app| app.state == AppState::Unfinished);
     let held = format_duration(apps.iter().map(|app| app.held_ms()).sum());
-    if let (Focus::App(id), [app]) = (focus, apps) {
+    let held = if is_endless { format!("{held} before the run was given up") } else { held };
+    if let [app] = apps {
+        let id = &app.app;
         let wait = app
             .wait_ms
             .map_or("never got a task".into(), |ms| format!("waited {} for its first task", format_duration(ms)));
         let end = app.runtime_ms().map(|ms| format!(" and finished after {}", format_duration(ms))).unwrap_or_default();
-        return format!("`{id}` of `{}` in `{}` {wait}{end}. It was held back for {held} in all.", app.user, app.queue);
+        return format!("`{id}` of `{}` in `{}` {wait}{end}. It was held back for {held}.", app.user, app.queue);
     }
     let place = if let Focus::Queue(queue) = focus { format!("`{queue}`") } else { "The cluster".into() };
     let waits = Measures::of(apps).wait.map(|wait| {
@@ -222,7 +240,6 @@ struct Deadlock<'a> {
     started: usize,
     /// The queue of the first of them.
     queue: &'a str,
-    held_mb: Option<i64>,
 }
 
 impl<'a> Deadlock<'a> {
@@ -230,16 +247,13 @@ impl<'a> Deadlock<'a> {
         let is_stuck = |app: &&AppRow| app.state == AppState::Unfinished;
         let started: Vec<&AppRow> = report.apps.iter().filter(is_stuck).filter(|app| app.start_ms.is_some()).collect();
         let queue = &*started.first().filter(|_| focus.iter().any(is_stuck))?.queue;
-        let last_step = report.timeline.cluster_memory_mb.len().checked_sub(1);
-        let held_mb = last_step.map(|step| report.timeline.total(step).memory_mb.round() as i64);
-        Some(Self { started: started.len(), queue, held_mb })
+        Some(Self { started: started.len(), queue })
     }
 
     fn describe(&self, situation: &Situation<'_>) -> String {
-        let held = self.held_mb.map(|memory_mb| format!(", holding {}", format_memory(memory_mb))).unwrap_or_default();
         let setting = situation.master_share(self.queue).map(|share| format!(" Their share is set by {share}."));
         format!(
-            "This is a deadlock: {} started{held}, and none can get a container for its next task. Nothing that runs \
+            "This is a deadlock: {} started, and none can get a container for its next task. Nothing that runs \
              will end, so no room will come free.{}",
             counted(self.started as i64, "ApplicationMaster"),
             setting.unwrap_or_default()
@@ -266,10 +280,11 @@ impl fmt::Display for Trial {
             _ if self.new_deadlock => "This causes a deadlock",
             Verdict::Better => "This helps",
             Verdict::Worse => "This makes it worse",
-            Verdict::Same | Verdict::WithinNoise => "This does not help",
+            Verdict::Same => "This does not help",
+            Verdict::WithinNoise => "The seeds disagree too much to tell",
         };
         writeln!(f, "  {verdict}: {}.", self.focus.clauses())?;
-        if let Some(cause) = self.main_wait_cause {
+        if let Some(cause) = self.main_wait_cause.filter(|cause| *cause != Cause::Heartbeat) {
             writeln!(f, "  Most of the remaining wait is because {} (`{cause}`).", cause.meaning())?;
         }
         writeln!(f, "  {}", self.effect.gains_and_losses())

@@ -6,14 +6,16 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::conf::capacity::PREFIX;
 use crate::conf::{Setting, Stated};
 use crate::model::Millis;
 use crate::model::units::format_duration;
 use crate::report::{AppRow, Cause, Obstacle, Wait, format_percent};
 
+pub(super) const RESERVABLE_NODES: &str = "yarn.scheduler.fair.reservable-nodes";
+
 /// For a limit on a queue or user: the key that applies when it is not stated, and Hadoop's default for that key.
-const FALLBACKS: [(&str, &str, Option<&str>); 10] = [
+const FALLBACKS: [(&str, &str, Option<&str>); 11] = [
+    ("maximum-applications", "yarn.scheduler.capacity.maximum-applications", Some("10000")),
     ("maximum-am-resource-percent", "yarn.scheduler.capacity.maximum-am-resource-percent", Some("0.1")),
     ("user-limit-factor", "yarn.scheduler.capacity.user-limit-factor", Some("1")),
     ("minimum-user-limit-percent", "yarn.scheduler.capacity.minimum-user-limit-percent", Some("100")),
@@ -82,10 +84,7 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.value, &self.origin) {
             (Some(value), Some(origin)) => write!(f, "`{}` = {value}, at {origin}", self.key),
-            (Some(value), None) => {
-                let file = if self.key.starts_with(PREFIX) { "capacity-scheduler.xml" } else { "fair-scheduler.xml" };
-                write!(f, "`{}`, which your {file} leaves at the default of {value}", self.key)
-            }
+            (Some(value), None) => write!(f, "`{}`, which no file sets, so it has the default of {value}", self.key),
             (None, _) => write!(f, "`{}`, which no file sets", self.key),
         }
     }
@@ -109,7 +108,13 @@ impl Holdup {
             app: app.app.clone(),
             app_queue: app.queue.to_string(),
             obstacle: (*wait.obstacle).clone(),
-            source: wait.obstacle.setting.as_ref().map(|key| Source::of(key, settings)),
+            source: match wait.obstacle.cause {
+                // The maximum that reservations use up is not what makes them.
+                Cause::Reserved => {
+                    settings.contains_key(RESERVABLE_NODES).then(|| Source::of(RESERVABLE_NODES, settings))
+                }
+                _ => wait.obstacle.setting.as_ref().map(|key| Source::of(key, settings)),
+            },
         });
         let mut holdups: Vec<Self> = holdups.collect();
         holdups.sort_by_key(|holdup| Reverse(holdup.held_ms));
@@ -120,8 +125,7 @@ impl Holdup {
     pub(super) fn reason(&self) -> String {
         let Obstacle { cause, ask, queue, limit, held, .. } = &self.obstacle;
         let (limit_word, held_word) = match cause {
-            Cause::ClusterFull => ("size", "allocated"),
-            Cause::Fragmentation => ("most free on one node", "allocated"),
+            Cause::ClusterFull | Cause::Fragmentation => ("cluster", "allocated"),
             Cause::MaxRunningApps => ("limit", "running"),
             _ => ("limit", "held"),
         };

@@ -1,10 +1,10 @@
 //! The changes that an operator would try first against each cause of waiting. Whether they work is for a run to say.
 
-use super::holdup::{Holdup, Settings, Source};
-use crate::conf::SchedulerKind;
+use super::holdup::{Holdup, RESERVABLE_NODES, Settings, Source};
 use crate::conf::capacity::PREFIX;
-use crate::report::{Amount, Cause};
-use crate::scenario::{Change, MAX_NODES, Override, Scenario};
+use crate::conf::{SchedulerKind, Setting};
+use crate::report::{Amount, AppRow, AppState, Cause};
+use crate::scenario::{Change, MAX_NODES, Override, Scenario, is_within};
 
 /// Changes that are tried together.
 pub(super) type Remedy = Vec<Change>;
@@ -70,6 +70,17 @@ impl Situation<'_> {
         (!remedy.is_empty()).then_some(remedy)
     }
 
+    /// The cap on a queue's applications, if that is what rejected `app`.
+    pub(super) fn cap_that_rejected(&self, app: &AppRow) -> Option<Source> {
+        const CAP: &str = "maximum-applications";
+        app.reason.as_ref().filter(|reason| app.state == AppState::Rejected && reason.contains(CAP))?;
+        let is_own = |key: &&String| {
+            let setting = Setting::find(key).filter(|setting| setting.name == CAP);
+            setting.and_then(|setting| setting.queue).is_some_and(|queue| is_within(queue, &app.queue))
+        };
+        Some(Source::of(self.settings.keys().find(is_own).unwrap_or(&format!("{PREFIX}{CAP}")), self.settings))
+    }
+
     fn is_in_force(&self, change: &Change) -> bool {
         let Change::Set(Override { key, value, .. }) = change else { return false };
         self.settings.get(key).is_some_and(|stated| stated.value == *value)
@@ -103,7 +114,9 @@ impl Situation<'_> {
     fn fewer_reservations(&self) -> Vec<Remedy> {
         let look_further = format!("{PREFIX}reservations-continue-look-all-nodes");
         match self.scheduler {
-            SchedulerKind::Fair => vec![vec![set("yarn.scheduler.fair.reservable-nodes", 0.05)]],
+            SchedulerKind::Fair if self.settings.contains_key(RESERVABLE_NODES) => {
+                vec![vec![set(RESERVABLE_NODES, 0.05)]]
+            }
             SchedulerKind::Capacity if self.settings.contains_key(&look_further) => vec![vec![set(look_further, true)]],
             _ => Vec::new(),
         }
@@ -133,6 +146,11 @@ impl Situation<'_> {
             SchedulerKind::Fair => vec![vec![set("yarn.scheduler.fair.assignmultiple", true)]],
         }
     }
+}
+
+/// Ten times the cap on a queue's applications.
+pub(super) fn against_rejection(cap: &Source) -> Remedy {
+    vec![set(&cap.key, cap.number().unwrap_or(0.0).max(1.0) * 10.0)]
 }
 
 /// A modest and a bold step for the limit's own key, so that other queues keep theirs.

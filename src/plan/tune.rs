@@ -86,7 +86,7 @@ impl fmt::Display for Tuned {
         let window = if check.is_on_other_window { " and a window" } else { "" };
         let runs = check.seeds.len();
         writeln!(f, " The best:\n\n{}\nOn {runs} seeds{window} that the search did not use:", self.diff())?;
-        check.objective.iter().try_for_each(|change| writeln!(f, "  `{}` goes {change}.", self.objective))?;
+        check.objective.iter().try_for_each(|change| writeln!(f, "  `{}` {change}.", self.objective))?;
         writeln!(f, "  Over the whole cluster, {}.", check.effect.overall.clauses())?;
         let (before, after) = (check.clean_runs_before, check.clean_runs_after);
         writeln!(f, "  {after} of {runs} runs finish everything and meet every SLO; {before} did before.")?;
@@ -222,7 +222,13 @@ impl Tuner<'_> {
             let missed = samples.iter().filter(|sample| !sample.summary.meets_objectives()).count();
             (Score::of(samples).undone, missed)
         };
-        let is_smaller = objective.is_some_and(|difference| difference.verdict == Verdict::Better);
+        // A few very long waits widen the interval. A gain with each of five seeds is as unlikely to be chance.
+        let always_gains = before.iter().zip(&after).all(|(before, after)| after.objective_ms < before.objective_ms);
+        let is_smaller = match objective.map(|difference| difference.verdict) {
+            Some(Verdict::Better) => true,
+            Some(Verdict::WithinNoise) => always_gains,
+            _ => false,
+        };
         let clean_runs = |samples: &[Sample]| samples.iter().filter(|sample| sample.summary.is_success()).count();
         let summaries = |samples: Vec<Sample>| samples.into_iter().map(|sample| sample.summary).collect::<Vec<_>>();
         Ok(Confirmation {
