@@ -31,7 +31,8 @@ impl Situation<'_> {
             Cause::MaxRunningApps | Cause::AmLimit | Cause::UserLimit | Cause::QueueMax => looser(holdup),
             Cause::Reserved => [self.fewer_reservations(), vec![self.more_nodes()]].concat(),
             Cause::Locality => self.no_locality_delay(),
-            Cause::Heartbeat => self.faster_grants(),
+            // This cause also covers the turns of others.
+            Cause::Heartbeat => [self.faster_grants(), self.sharing(&holdup.app_queue)].concat(),
         };
         remedies.into_iter().filter(|remedy| !remedy.iter().all(|change| self.is_in_force(change))).collect()
     }

@@ -1,0 +1,46 @@
+use super::*;
+
+fn explain_question(case: &str, flags: &[&str]) -> String {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/questions").join(case);
+    let ran = cargo_bin_cmd!("yarnsim").current_dir(folder).args(["explain", "scenario.toml"]).args(flags).assert();
+    String::from_utf8(ran.success().get_output().stdout.clone()).unwrap()
+}
+
+#[test]
+fn a_default_is_named_with_its_numbers_and_a_change_is_tried() {
+    let text = explain_question("am-share-default", &["--app", "second"]);
+    assert_says(&text, &["`am-limit`", "limit 1,024 MB, held 2,048 MB", "default of 0.1", "= 0.5\n  This helps"]);
+}
+
+#[test]
+fn a_limit_on_a_parent_is_traced_to_its_line() {
+    let text = explain_question("parent-cap", &["--queue", "search"]);
+    assert_says(&text, &["`fair.root.teams.maxResources` = 75.0%, at conf/fair-scheduler.xml:5", "This helps"]);
+}
+
+#[test]
+fn a_deadlock_is_named_as_one() {
+    let text = explain_question("masters-deadlock", &[]);
+    assert_says(&text, &["deadlock: 8 ApplicationMasters", "= 1, at scenario.toml:11", "12 more applications can now"]);
+}
+
+#[test]
+fn a_rejection_is_traced_to_its_cap() {
+    let text = explain_question("flooded-queue", &["--app", "during"]);
+    assert_says(&text, &["maximum-applications` = 10, at scenario.toml:11", "This helps: it now succeeds"]);
+}
+
+#[test]
+fn a_fix_that_only_moves_the_wait_is_shown_up() {
+    let limits = "[set]\n\"yarn.scheduler.capacity.root.default.max-parallel-apps\" = 1\n\
+                  \"yarn.scheduler.capacity.maximum-am-resource-percent\" = 0.01";
+    let desk = Desk::new(&[job("a", 0, 1), job("b", 1, 1)], &[NODES, limits]);
+    let text = desk.expect(0, "explain case.toml --app b").out;
+    assert_says(&text, &["`max-running-apps`", "This does not help", "remaining wait", "`am-limit`"]);
+}
+
+#[test]
+fn an_unknown_application_is_bad_usage() {
+    let desk = Desk::new(&[job("nightly", 0, 1)], &[NODES]);
+    assert_says(&desk.expect(2, "explain case.toml --app nightyl").err, &["did you mean `nightly`?"]);
+}
