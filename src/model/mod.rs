@@ -16,7 +16,7 @@ pub use ask::{Ask, AskKey, Exit, Locality};
 pub use error::{InputError, Origin};
 pub use ids::{AppId, ContainerId, NodeId, PartitionId, PlaceId, QueueId, SizeId, UserId};
 pub use output::write_atomically;
-pub use prefetch::{Depth, prefetch};
+pub use prefetch::{Depth, prefetch, prefetch_end};
 pub use resource::{MAX_RESOURCE_TYPES, Resource, ResourceTypes, Size};
 pub use toml_file::{TomlFile, nearest};
 

@@ -26,3 +26,9 @@ pub fn prefetch<T: ?Sized>(value: &T) {
         branches::prefetch_read_data::<u8, 0>(start.wrapping_add(offset));
     }
 }
+
+/// Starts fetching the place where the next item of a list will go.
+#[inline]
+pub fn prefetch_end<T>(list: &[T]) {
+    branches::prefetch_read_data::<T, 0>(list.as_ptr_range().end);
+}

@@ -2,7 +2,7 @@
 //!
 //! It starts no process and reads no clock. Its driver, simulated or live, does both.
 
-use crate::model::{ContainerId, Depth, Exit, prefetch};
+use crate::model::{ContainerId, Depth, Exit, prefetch, prefetch_end};
 
 /// One node's containers. A container counts as running from the moment it is accepted.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +29,10 @@ impl NodeManager {
     pub(crate) fn prefetch(&self, depth: Depth) {
         match depth {
             Depth::Value => prefetch(self),
-            Depth::Part => prefetch(self.running.as_slice()),
+            Depth::Part => {
+                prefetch(self.running.as_slice());
+                prefetch_end(&self.report.completed);
+            }
             Depth::Entry | Depth::Detail => {}
         }
     }
@@ -37,10 +40,18 @@ impl NodeManager {
     /// A node that is down starts nothing, and nobody is told.
     #[inline]
     pub fn start(&mut self, id: ContainerId) {
-        if !self.is_down {
-            self.running.push(id);
+        if self.start_unreported(id) {
             self.report.launched.push(id);
         }
+    }
+
+    /// The same, for a driver that tells the ResourceManager of the launch itself. Says whether it started.
+    #[inline]
+    pub fn start_unreported(&mut self, id: ContainerId) -> bool {
+        if !self.is_down {
+            self.running.push(id);
+        }
+        !self.is_down
     }
 
     #[inline]

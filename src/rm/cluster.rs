@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::heartbeats::Wheel;
-use super::store::{Slot, Store};
+use super::store::{Launch, Record, Slot, Store};
 use super::timers::Timers;
 use super::{App, Change, Container, Held, Names, Node, NodeState, Pace, QueueTree, Tick};
 use crate::conf::Site;
@@ -138,8 +138,17 @@ impl Cluster {
     pub fn held_on(&self, node: NodeId) -> impl DoubleEndedIterator<Item = Held> + ExactSizeIterator {
         self.node(node).held.iter().map(|slot| &self.store[*slot]).map(|record| {
             let Container { id, size, is_master, .. } = record.container;
-            Held { id, size, is_master, is_launched: record.is_launched }
+            Held { id, size, is_master, is_launched: self.is_launched(record) }
         })
+    }
+
+    #[inline]
+    pub(super) fn is_launched(&self, record: &Record) -> bool {
+        match record.launch {
+            Launch::Unreported => false,
+            Launch::Reported => true,
+            Launch::AfterHeartbeats(count) => self.wheel.count(record.container.node) != count,
+        }
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Container accounting: the only code that grants, reserves and ends containers.
 
-use super::store::{Record, Slot};
+use super::store::{Launch, Record, Slot};
 use super::{
     Attempt, AttemptState, Change, Cluster, Container, ContainerState, DemandChange, Held, KeySlot, Reservation, Row,
     Survivor, java_order,
@@ -47,7 +47,7 @@ impl Cluster {
         if is_master {
             self.master_news.push((app, None));
         }
-        self.place(container, false);
+        self.place(container, Launch::Unreported);
         self.changes.push(Change::Allocated(container));
         self.note_demand(app, change);
         (container, change)
@@ -111,7 +111,7 @@ impl Cluster {
     #[inline]
     pub(super) fn end(&mut self, id: ContainerId, exit: Exit) -> Option<Container> {
         let slot = self.slot_of(id)?;
-        let Record { container, is_launched } = self.store[slot];
+        let (container, is_launched) = (self.store[slot].container, self.is_launched(&self.store[slot]));
         let size = self.size(container.size);
         let attempt = &mut self.apps[id.app].attempt;
         attempt.containers.remove(id);
@@ -191,19 +191,19 @@ impl Cluster {
             granted_at: self.now,
             is_borrowing: false,
         };
-        self.place(container, survivor.exit.is_none());
+        self.place(container, if survivor.exit.is_none() { Launch::Reported } else { Launch::Unreported });
         self.changes.push(Change::Recovered(container));
         container
     }
 
     #[inline]
-    fn place(&mut self, container: Container, is_launched: bool) {
+    fn place(&mut self, container: Container, launch: Launch) {
         let size = self.size(container.size);
         if self.remembers_runs {
             self.apps[container.id.app].note_run_on(container.node);
         }
         let attempt = &mut self.apps[container.id.app].attempt;
-        let slot = self.store.insert(Record { container, is_launched });
+        let slot = self.store.insert(Record { container, launch });
         attempt.containers.insert(container.id, slot);
         attempt.used += size;
         self.used += size;

@@ -35,6 +35,8 @@ struct Pulse {
     last: Millis,
     phase: Millis,
     skipped: u64,
+    /// Modulo 2^32.
+    delivered: u32,
     rank: Rank,
     partition: PartitionId,
     is_beating: bool,
@@ -90,7 +92,10 @@ impl Lane {
             Some(entry) => entry.rank = rank,
             None => entries.insert(at, Entry { position, rank }),
         }
-        let highest = entries.iter().map(|entry| entry.rank).max().unwrap_or_default();
+        let highest = match rank >= self.slot_ranks[slot] {
+            true => rank,
+            false => entries.iter().map(|entry| entry.rank).max().unwrap_or_default(),
+        };
         let was = std::mem::replace(&mut self.slot_ranks[slot], highest);
         let block = slot / SLOTS_PER_BLOCK;
         if highest >= self.block_ranks[block] {
@@ -193,6 +198,8 @@ impl Wheel {
         self.update(node, |pulse| {
             (pulse.last, pulse.phase, pulse.skipped, pulse.is_poked) = (now, phase, skipped, false)
         });
+        let pulse = &mut self.pulses[node.index()];
+        pulse.delivered = pulse.delivered.wrapping_add(1);
         if periodic {
             self.cursor.1 = NodeId(node.0 + 1);
         }
@@ -201,6 +208,12 @@ impl Wheel {
     #[inline]
     pub fn cursor(&self) -> Position {
         self.cursor
+    }
+
+    /// How many heartbeats the node has had, delivered or not, modulo 2^32.
+    #[inline]
+    pub fn count(&self, node: NodeId) -> u32 {
+        self.pulses[node.index()].delivered.wrapping_add(self.skipped(node) as u32)
     }
 
     #[inline]

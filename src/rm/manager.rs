@@ -4,9 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::lifecycle::Steps;
 use super::scheduler::{self, Policy, PolicyBuilder};
+use super::store::Launch;
 use super::{Call, Change, Cluster, Rank, Reason, Refusal, Reply, Tick};
 use crate::conf::{Conf, Site};
-use crate::model::{InputError, Millis, NodeId, PartitionId, PlaceId};
+use crate::model::{ContainerId, InputError, Millis, NodeId, PartitionId, PlaceId};
 
 /// Who decides when periodic heartbeats and ticks happen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,6 +179,17 @@ impl ResourceManager {
     pub fn expect_report(&mut self, now: Millis, node: NodeId) {
         self.cluster.wheel.advance(now);
         self.cluster.poke(node);
+    }
+
+    /// A container has started at `now`. Its node's next heartbeat is taken to report that, and need not be delivered.
+    #[inline]
+    pub fn assume_launch(&mut self, now: Millis, container: ContainerId) {
+        let cluster = &mut self.cluster;
+        cluster.wheel.advance(now);
+        if let Some(slot) = cluster.slot_of(container) {
+            let record = &mut cluster.store[slot];
+            record.launch = Launch::AfterHeartbeats(cluster.wheel.count(record.container.node));
+        }
     }
 
     /// The next periodic heartbeat before `before` that has to be delivered.

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::store::Launch;
 use super::{Change, Node, NodeRegistration, NodeState, Rank, Reason, Refusal, ResourceManager};
 use crate::model::{ContainerId, Exit, NEVER, NodeId, PartitionId, Resource};
 
@@ -126,12 +127,12 @@ impl ResourceManager {
         cluster.rerank(id);
         for &container in launched {
             if let Some(slot) = cluster.slot_on(id, container) {
-                cluster.store[slot].is_launched = true;
+                cluster.store[slot].launch = Launch::Reported;
             }
         }
         for &(container, exit) in completed {
             let Some(slot) = cluster.slot_on(id, container) else { continue };
-            cluster.store[slot].is_launched = false;
+            cluster.store[slot].launch = Launch::Unreported;
             if cluster.slot_of(container).is_some() {
                 self.policy.end_container(cluster, container, exit);
             } else {

@@ -1,7 +1,7 @@
 //! Which memory a coming call will need. See [`crate::model::prefetch`].
 
 use super::ResourceManager;
-use crate::model::{AppId, ContainerId, Depth, NodeId, prefetch};
+use crate::model::{AppId, ContainerId, Depth, NodeId, prefetch, prefetch_end};
 
 impl ResourceManager {
     /// A heartbeat will soon report this container's end.
@@ -16,7 +16,7 @@ impl ResourceManager {
         let Some(app) = cluster.apps.prefetch(container.app, depth) else { return };
         if depth == Depth::Part {
             app.attempt.containers.entry(container).inspect(|entry| prefetch(*entry));
-            app.attempt.completed.last().inspect(|last| prefetch(*last));
+            prefetch_end(&app.attempt.completed);
         } else if let Some(slot) = app.attempt.containers.get(container) {
             prefetch(&cluster.store[slot]);
         }

@@ -21,8 +21,16 @@ impl Slot {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Record {
     pub container: Container,
-    /// Whether its node has reported it running, and not yet reported its end.
-    pub is_launched: bool,
+    pub launch: Launch,
+}
+
+/// Whether a container's node has reported it running, and not yet reported its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Launch {
+    Unreported,
+    Reported,
+    /// It is reported by the node's next heartbeat, delivered or not, after this many (modulo 2^32).
+    AfterHeartbeats(u32),
 }
 
 #[derive(Debug, Default)]

@@ -1,44 +1,64 @@
 //! The queue of future events.
 //!
 //! A large cluster has hundreds of thousands of tasks running, and a heap of their ends would miss the cache at every
-//! level. Here an event is appended to the page for its quarter of a second, and a page is sorted when its time comes.
+//! level. Here an event is appended to the chapter for its minute. When a chapter's time comes it is dealt into pages
+//! of a quarter of a second, and when a page's time comes it is sorted.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
-use crate::model::Millis;
+use crate::model::{Millis, NEVER};
 
-/// A page covers 256 ms, and all pages together a little over an hour.
 const PAGE_SHIFT: u32 = 8;
-const PAGES: usize = 1 << 14;
+const CHAPTER_SHIFT: u32 = 16;
+const PAGES_PER_CHAPTER: usize = 1 << (CHAPTER_SHIFT - PAGE_SHIFT);
+
+/// Events in no order.
+#[derive(Clone, Debug)]
+struct Bundle<E> {
+    events: Vec<(Millis, E)>,
+    earliest: Millis,
+}
+
+impl<E> Default for Bundle<E> {
+    fn default() -> Self {
+        Self { events: Vec::new(), earliest: NEVER }
+    }
+}
+
+impl<E> Bundle<E> {
+    #[inline]
+    fn push(&mut self, time: Millis, event: E) {
+        self.events.push((time, event));
+        self.earliest = self.earliest.min(time);
+    }
+}
 
 /// Hands out events by time, and those of one time in their own order.
 #[derive(Debug)]
 pub struct Calendar<E> {
-    /// The number of the open page, counted from time 0.
-    open_page: i64,
+    /// A time in the open page: that of the last event handed out, or a little earlier.
+    opened_at: Millis,
     /// The open page, sorted with the earliest last.
     open: Vec<(Millis, E)>,
-    /// Events for the open page or an earlier one that came after it was sorted.
+    /// Events for the open page that came after it was sorted.
     late: BinaryHeap<Reverse<(Millis, E)>>,
-    /// The pages after the open one, as a ring, and a bit for each that is not empty.
-    pages: Vec<Vec<(Millis, E)>>,
-    filled: Vec<u64>,
-    paged_count: usize,
-    /// Events that were beyond the ring when they came.
-    distant: BinaryHeap<Reverse<(Millis, E)>>,
+    /// The pages of the open page's chapter.
+    pages: Vec<Bundle<E>>,
+    chapters: BTreeMap<i64, Bundle<E>>,
+    /// The earliest event that is not in the open page.
+    earliest_closed: Millis,
 }
 
 impl<E: Ord + Copy> Default for Calendar<E> {
     fn default() -> Self {
         Self {
-            open_page: 0,
+            opened_at: 0,
             open: Vec::new(),
             late: BinaryHeap::new(),
-            pages: vec![Vec::new(); PAGES],
-            filled: vec![0; PAGES / 64],
-            paged_count: 0,
-            distant: BinaryHeap::new(),
+            pages: vec![Bundle::default(); PAGES_PER_CHAPTER],
+            chapters: BTreeMap::new(),
+            earliest_closed: NEVER,
         }
     }
 }
@@ -46,72 +66,69 @@ impl<E: Ord + Copy> Default for Calendar<E> {
 impl<E: Ord + Copy> Calendar<E> {
     #[inline]
     pub fn push(&mut self, time: Millis, event: E) {
-        let page = time >> PAGE_SHIFT;
-        if page <= self.open_page {
-            self.late.push(Reverse((time, event)));
-        } else if page - self.open_page < PAGES as i64 {
-            let slot = page as usize % PAGES;
-            self.pages[slot].push((time, event));
-            self.filled[slot / 64] |= 1 << (slot % 64);
-            self.paged_count += 1;
+        if time >> PAGE_SHIFT <= self.opened_at >> PAGE_SHIFT {
+            return self.late.push(Reverse((time, event)));
+        }
+        self.earliest_closed = self.earliest_closed.min(time);
+        if time >> CHAPTER_SHIFT == self.opened_at >> CHAPTER_SHIFT {
+            self.pages[page_of(time)].push(time, event);
         } else {
-            self.distant.push(Reverse((time, event)));
+            self.chapters.entry(time >> CHAPTER_SHIFT).or_default().push(time, event);
         }
     }
 
-    /// The earliest event, which stays in the calendar.
+    /// The time of the earliest event; [`NEVER`] if there is none.
     #[inline]
-    pub fn peek(&mut self) -> Option<(Millis, E)> {
-        if self.open.is_empty() && self.late.is_empty() {
-            self.turn_page();
-        }
+    pub fn next_at(&self) -> Millis {
+        let open = self.open.last().map_or(self.earliest_closed, |(time, _)| *time);
+        self.late.peek().map_or(open, |Reverse((late, _))| open.min(*late))
+    }
+
+    /// The next event, if it is in the same page as the last one handed out.
+    #[inline]
+    pub fn peek_near(&self) -> Option<&(Millis, E)> {
         match (self.open.last(), self.late.peek()) {
-            (Some(open), Some(Reverse(late))) => Some(*open.min(late)),
-            (open, late) => open.or(late.map(|late| &late.0)).copied(),
+            (Some(open), Some(Reverse(late))) => Some(open.min(late)),
+            (open, late) => open.or(late.map(|late| &late.0)),
         }
     }
 
     #[inline]
     pub fn pop(&mut self) -> Option<(Millis, E)> {
-        let earliest = self.peek()?;
-        if self.late.peek().is_some_and(|late| late.0 == earliest) {
-            self.late.pop();
-        } else {
-            self.open.pop();
+        match (self.open.last(), self.late.peek()) {
+            (Some(open), Some(Reverse(late))) if open < late => {}
+            (_, Some(_)) => return self.late.pop().map(|Reverse(late)| late),
+            (None, None) if self.earliest_closed < NEVER => self.turn_page(),
+            (_, None) => {}
         }
-        Some(earliest)
+        self.open.pop()
     }
 
     /// A guess at the event that comes after `distance` others.
     #[inline]
-    pub fn upcoming(&self, distance: usize) -> Option<E> {
-        self.open.iter().nth_back(distance).map(|(_, event)| *event)
+    pub fn upcoming(&self, distance: usize) -> Option<&E> {
+        self.open.iter().nth_back(distance).map(|(_, event)| event)
     }
 
     fn turn_page(&mut self) {
-        let distant = self.distant.peek().map(|Reverse((time, _))| time >> PAGE_SHIFT);
-        let Some(page) = self.next_filled_page().into_iter().chain(distant).min() else { return };
-        self.open_page = page;
-        let slot = page as usize % PAGES;
-        self.open = std::mem::take(&mut self.pages[slot]);
-        self.filled[slot / 64] &= !(1 << (slot % 64));
-        self.paged_count -= self.open.len();
-        while self.distant.peek().is_some_and(|Reverse((time, _))| time >> PAGE_SHIFT == page) {
-            self.open.extend(self.distant.pop().map(|Reverse(event)| event));
-        }
-        self.open.sort_unstable_by(|a, b| b.cmp(a));
-    }
-
-    fn next_filled_page(&self) -> Option<i64> {
-        let mut page = self.open_page + 1;
-        while self.paged_count > 0 {
-            let slot = page as usize % PAGES;
-            let later_bits = self.filled[slot / 64] >> (slot % 64);
-            if later_bits != 0 {
-                return Some(page + i64::from(later_bits.trailing_zeros()));
+        self.opened_at = self.earliest_closed;
+        if let Some(chapter) =
+            self.chapters.first_entry().filter(|entry| *entry.key() == self.opened_at >> CHAPTER_SHIFT)
+        {
+            for (time, event) in chapter.remove().events {
+                self.pages[page_of(time)].push(time, event);
             }
-            page += 64 - (slot % 64) as i64;
         }
-        None
+        let page = &mut self.pages[page_of(self.opened_at)];
+        std::mem::swap(&mut self.open, &mut page.events);
+        page.earliest = NEVER;
+        self.open.sort_unstable_by(|a, b| b.cmp(a));
+        let later = self.pages[page_of(self.opened_at)..].iter().chain(self.chapters.values());
+        self.earliest_closed = later.map(|bundle| bundle.earliest).find(|time| *time < NEVER).unwrap_or(NEVER);
     }
+}
+
+#[inline]
+fn page_of(time: Millis) -> usize {
+    (time >> PAGE_SHIFT) as usize % PAGES_PER_CHAPTER
 }

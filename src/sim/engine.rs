@@ -8,7 +8,7 @@ use super::{Ending, Machine, Observer, Options};
 use crate::am::{Action, TaskEnd, Topology};
 use crate::model::{AppId, AppTable, ContainerId, Exit, InputError, Millis, NEVER, NodeId};
 use crate::nm::{NodeManager, Report};
-use crate::rm::{Call, Change, Overdue, Pace, Refusal, Request, ResourceManager};
+use crate::rm::{Call, Change, Container, Overdue, Pace, Refusal, Request, ResourceManager};
 use crate::scenario::{NodeSpec, Scenario};
 use crate::transcript::Recorder;
 
@@ -135,7 +135,7 @@ impl<'a> Engine<'a> {
     /// Does the next thing, and says whether there was one.
     #[inline]
     fn step(&mut self) -> Result<bool, InputError> {
-        let event_at = self.calendar.peek().map_or(NEVER, |(time, _)| time);
+        let event_at = self.calendar.next_at();
         let arrival_at = self.arrivals.next_at();
         let hope_until = self.hope_until.max(self.faults.repaired_at);
         let give_up_at = if arrival_at < NEVER { NEVER } else { hope_until + self.stall_ms() };
@@ -237,14 +237,14 @@ impl<'a> Engine<'a> {
     #[inline]
     fn react(&mut self, position: usize, reported: &[(ContainerId, Exit)]) {
         match self.rm.changes()[position] {
-            Change::Allocated(container) if !container.is_master => self.wake_master(container.id.app),
+            Change::Allocated(ref container) if !container.is_master => self.wake_master(container.id.app),
             Change::Marked(ContainerId { app, .. }) | Change::WakeMaster(app) => self.wake_master(app),
             Change::LaunchMaster(container) => self.launch_master(&container),
-            Change::Ended(container, exit) => {
-                if !reported.iter().any(|(id, _)| *id == container.id) {
-                    self.order_kill(container.node, container.id);
+            Change::Ended(Container { id, node, is_master, .. }, exit) => {
+                if !reported.iter().any(|(ended, _)| *ended == id) {
+                    self.order_kill(node, id);
                 }
-                self.container_ended(container.id.app, container.is_master, exit);
+                self.container_ended(id.app, is_master, exit);
             }
             Change::AttemptEnded { app, .. } => self.attempt_ended(app),
             Change::Done { app, state } => self.app_done(app, state),

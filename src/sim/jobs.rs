@@ -38,10 +38,6 @@ pub(super) struct RunningJob {
 }
 
 impl RunningJob {
-    pub fn master(&self) -> &dyn Master {
-        self.master.as_ref()
-    }
-
     #[inline]
     pub fn note_outcome(&mut self, exit: Exit) {
         let is_progress = exit == Exit::SUCCESS;

@@ -68,8 +68,12 @@ impl<'a> Engine<'a> {
 
     #[inline]
     pub(super) fn start_container(&mut self, node: NodeId, container: ContainerId) {
-        self.node_managers[node.index()].start(container);
-        self.rm.expect_report(self.now, node);
+        let manager = &mut self.node_managers[node.index()];
+        if !self.rm.cluster().is_skipping() {
+            manager.start(container);
+        } else if manager.start_unreported(container) {
+            self.rm.assume_launch(self.now, container);
+        }
     }
 
     pub(super) fn order_kill(&mut self, node: NodeId, container: ContainerId) {
@@ -98,7 +102,7 @@ impl<'a> Engine<'a> {
     #[inline]
     pub(super) fn container_exits(&mut self, node: NodeId, container: ContainerId, exit: Exit) {
         let mut has_news = self.process_ends(node, container, exit);
-        while let Some((time, Event::Exit(same, container, exit))) = self.calendar.peek()
+        while let Some(&(time, Event::Exit(same, container, exit))) = self.calendar.peek_near()
             && (time, same) == (self.now, node)
         {
             self.calendar.pop();

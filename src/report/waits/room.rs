@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{NodeId, PartitionId, Resource};
+use crate::model::{NodeId, PartitionId, Resource, prefetch};
 use crate::rm::{Node, NodeState, ResourceManager};
 
 const BLOCK_NODES: usize = 32;
@@ -63,6 +63,7 @@ impl Room {
         activity.containers += containers;
         if !std::mem::replace(&mut activity.is_noted, true) {
             self.noted.push(node);
+            self.entries.get(node.index()).inspect(|entry| prefetch(*entry));
         }
     }
 
