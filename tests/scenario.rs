@@ -15,7 +15,7 @@ const ROOT_QUEUES: &str = "yarn.scheduler.capacity.root.queues";
 fn workload(queues: &[&str], memory: &str) -> String {
     let job = |queue: &&str| {
         let stage = format!(r#"{{"duration": "1s", "memory": "{memory}", "hosts": ["/r1/a", "/r2/b"]}}"#);
-        format!(r#"{{"id": "{queue}", "queue": "{queue}", "user": "ann", "stages": [{stage}]}}"#)
+        format!(r#"{{"id": "{queue}", "queue": "{queue}", "user": "ann", "submit": "1h", "stages": [{stage}]}}"#)
     };
     format!(r#"{{"yarnsim_workload": 1, "jobs": [{}]}}"#, queues.iter().map(job).collect::<Vec<_>>().join(","))
 }
@@ -169,6 +169,10 @@ fn each_mistake_is_reported_with_its_line_and_cause() {
         ("[[slo]]\nqueue = \"defalt\"\nmetric = \"makespan\"\nmax = \"1m\"", 2, "did you mean `default`?"),
         ("[timing]\nam_heartbeat = \"0s\"", 2, "at least 1ms"),
         ("[window]\nfrom = \"2h\"\nto = \"1h\"", 2, "nothing to measure"),
+        ("[window]\nfrom = \"2h\"", 2, "no job is submitted"),
+        ("[nodes]\ncount = 2", 2, "such as [[nodes]]"),
+        ("[[nodes]]\ncount = 2\nseed = 3", 4, "above the first [heading]"),
+        ("[sweep]\nnode = [1, 2]", 3, "only nodes, scheduler"),
         ("[move_jobs]\ndefalt = \"etl\"", 3, "did you mean `default`?"),
         ("[tune.settings]\nnodes = [1, 2]", 3, "not a Hadoop setting"),
     ];

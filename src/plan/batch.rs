@@ -197,10 +197,12 @@ fn not_ours(file: &Path) -> InputError {
 fn digest(study: &Study, extras: &str) -> Result<Option<u64>, InputError> {
     let mut hasher = DefaultHasher::new();
     (env!("CARGO_PKG_VERSION"), extras).hash(&mut hasher);
-    for kind in SchedulerKind::ALL {
-        let mut conf = study.recipe.conf_of_files().clone();
-        conf.set_scheduler(kind);
-        conf.to_xml().ok().hash(&mut hasher);
+    for mut conf in study.recipe.confs_of_files().cloned() {
+        // A sweep can select any scheduler.
+        for kind in SchedulerKind::ALL {
+            conf.set_scheduler(kind);
+            conf.to_xml().ok().hash(&mut hasher);
+        }
     }
     for file in [study.file.clone()].into_iter().chain(workload::files(&study.data_paths)?) {
         if !file.is_file() {

@@ -44,5 +44,6 @@ pub struct RunReport {
 
 /// `part / whole` to four decimals, or 0 when there is no whole.
 fn ratio(part: f64, whole: f64) -> f64 {
-    if whole > 0.0 { (part / whole * 1e4).round() / 1e4 } else { 0.0 }
+    // Adding 0 turns -0, the sum of no floats, into 0.
+    if whole > 0.0 { (part / whole * 1e4).round() / 1e4 + 0.0 } else { 0.0 }
 }

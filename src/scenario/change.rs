@@ -63,6 +63,9 @@ impl Change {
             "scheduler" => Self::Scheduler(text.parse()?),
             "load" => Self::Load(text.parse()?),
             "seed" => Self::Seed(text.parse().map_err(|_| format!("`{text}` is not a whole number from 0 up"))?),
+            key if !key.contains('.') => {
+                return Err("only nodes, scheduler, load, seed and whole Hadoop keys can be varied".into());
+            }
             key => Self::Set(Override { key: key.into(), value: text.into(), origin: Some(entry.origin.clone()) }),
         })
     }

@@ -81,9 +81,10 @@ impl Recipe {
         Self { period, ..self.clone() }
     }
 
-    /// The configuration files as they were read, without the scenario's own settings.
-    pub fn conf_of_files(&self) -> &Conf {
-        &self.conf
+    /// Each set of configuration files as it was read, without the scenario's own settings: the first, then those
+    /// that replace it during the run.
+    pub fn confs_of_files(&self) -> impl Iterator<Item = &Conf> {
+        [&self.conf].into_iter().chain(self.faults.later_confs())
     }
 
     pub fn node_count(&self) -> u32 {

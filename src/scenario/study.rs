@@ -18,10 +18,13 @@ use super::{
 use crate::conf::Conf;
 use crate::model::units::DurationMs;
 use crate::model::{InputError, Origin, TomlFile, nearest};
-use crate::workload::{self, Node, Workload};
+use crate::workload::{self, Node, Reshape, Workload};
 
 /// The longest scenario file.
 const MAX_FILE_BYTES: u64 = 4 << 20;
+/// Keys that end up in a table if they are written below a heading.
+const TOP_LEVEL_KEYS: [&str; 7] = ["workload", "conf", "cluster", "scheduler", "seed", "seeds", "load"];
+const MOVE_TO_TOP: &str = "move the line above the first [heading]";
 /// The most seeds that a run may be repeated with.
 pub const MAX_SEEDS: u32 = 1000;
 
@@ -60,12 +63,12 @@ impl Loader {
     pub fn read(&mut self, path: &Path) -> Result<Study, InputError> {
         let text = read_text(path)?;
         let source = Source { file: TomlFile::new(path, &text), path };
-        let wire: ScenarioFile = source.file.parse()?;
+        let wire: ScenarioFile = source.file.parse().map_err(with_layout_help)?;
         let sweep = Axis::read_all(wire.sweep.flatten(&source.file)?)?;
         let seeds = wire.seeds.as_ref().map(|seeds| source.seeds(seeds, &sweep)).transpose()?;
-        let tuning = wire.tune.as_ref().map(|tune| source.tuning(tune)).transpose()?;
         let workload_number = source.read_named(&wire.workload, |paths| self.workload_number(paths))?;
         let recipe = source.recipe(&wire, self.workloads[workload_number].1.clone())?;
+        let tuning = wire.tune.as_ref().map(|tune| source.tuning(tune, &recipe.workload)).transpose()?;
         let mut data_paths = source.resolve(wire.workload.get_ref());
         data_paths.extend(wire.cluster.iter().map(|cluster| source.folder().join(cluster.get_ref())));
         Ok(Study { recipe, sweep, seeds, sizing: wire.size, tuning, file: path.into(), data_paths, workload_number })
@@ -78,6 +81,17 @@ impl Loader {
         }
         self.workloads.push((identity, Workload::read(paths)?));
         Ok(self.workloads.len() - 1)
+    }
+}
+
+/// Adds advice for the two slips that TOML invites.
+fn with_layout_help(error: InputError) -> InputError {
+    if TOP_LEVEL_KEYS.iter().any(|key| error.cause.starts_with(&format!("unknown key `{key}`"))) {
+        error.help(MOVE_TO_TOP)
+    } else if error.cause.ends_with("expected a sequence") {
+        error.help("write a list in square brackets, or each table under a heading in double ones, such as [[nodes]]")
+    } else {
+        error
     }
 }
 
@@ -140,7 +154,7 @@ impl Source<'_> {
         let scheduler = wire.scheduler.as_ref().map(parse_scheduler).transpose()?;
         let settings = wire.set.flatten(&self.file)?.into_iter().map(setting).collect::<Result<_, _>>()?;
         let timing = wire.timing.as_ref().map(|delays| self.timing(delays)).transpose()?.unwrap_or_default();
-        let period = wire.window.as_ref().map(|window| period(window.get_ref()).map_err(|e| self.error(window, e)));
+        let period = wire.window.as_ref().map(|it| period(it.get_ref(), &workload).map_err(|e| self.error(it, e)));
         let conf =
             wire.conf.as_ref().map_or_else(|| Ok(Conf::shipped()), |paths| self.read_named(paths, Conf::load))?;
         let factor = |entry: &Entry| entry.text().parse().map(Factor::get);
@@ -154,7 +168,7 @@ impl Source<'_> {
             slos: wire.slo.iter().map(|slo| self.slo(slo)).collect(),
             origin: Origin::file(self.path),
             period: period.transpose()?.unwrap_or_default(),
-            queue_moves: self.by_queue(&wire.move_jobs, &workload, |entry| Ok(entry.text().into()))?,
+            queue_moves: self.by_queue(&wire.move_jobs, &workload, destination)?,
             container_factors: self.by_queue(&wire.scale_containers, &workload, factor)?,
             labels: shared.chain(wire.labels.iter().map(|(name, label)| (name.clone(), label.exclusive))).collect(),
             assumptions: [workload.assumptions(), &cluster_assumptions].concat(),
@@ -259,7 +273,7 @@ impl Source<'_> {
         }
     }
 
-    fn tuning(&self, table: &Spanned<Tune>) -> Result<Tuning, InputError> {
+    fn tuning(&self, table: &Spanned<Tune>, workload: &Workload) -> Result<Tuning, InputError> {
         let tune = table.get_ref();
         let settings = Axis::read_all(tune.settings.flatten(&self.file)?)?;
         if let Some(axis) = settings.iter().find(|axis| !matches!(axis.values[0], Change::Set(_))) {
@@ -273,22 +287,40 @@ impl Source<'_> {
         Ok(Tuning {
             objective: Measure { metric, queue: tune.queue.clone(), user: tune.user.clone() },
             settings,
-            confirm_period: tune.confirm_window.as_ref().map(period).transpose().map_err(|e| self.error(table, e))?,
+            confirm_period: tune
+                .confirm_window
+                .as_ref()
+                .map(|window| period(window, workload))
+                .transpose()
+                .map_err(|e| self.error(table, e))?,
         })
     }
 }
 
+fn destination(entry: &Entry) -> Result<Arc<str>, String> {
+    match entry.values.as_slice() {
+        [queue] if !queue.trim().is_empty() => Ok(queue.trim().into()),
+        _ => Err("expected the name of one queue".into()),
+    }
+}
+
 pub(super) fn setting(entry: Entry) -> Result<Override, InputError> {
-    if ["workload", "conf", "cluster", "scheduler", "seed", "seeds", "load"].contains(&entry.key.as_str()) {
-        return Err(entry.error("this is not a Hadoop setting").help("move the line above the first [heading]"));
+    if TOP_LEVEL_KEYS.contains(&entry.key.as_str()) {
+        return Err(entry.error("this is not a Hadoop setting").help(MOVE_TO_TOP));
     }
     Ok(Override { value: entry.text(), key: entry.key, origin: Some(entry.origin) })
 }
 
-fn period(window: &Window) -> Result<Period, String> {
+fn period(window: &Window, workload: &Workload) -> Result<Period, String> {
     let period = Period { from_ms: window.from.0, to_ms: window.to.map(|to| to.0), warmup_ms: window.warmup.0 };
     if period.to_ms.is_some_and(|to_ms| to_ms <= period.from_ms + period.warmup_ms) {
         return Err("the window leaves nothing to measure: `to` must be later than `from` plus `warmup`".into());
+    }
+    let measured = Reshape { from_ms: period.from_ms + period.warmup_ms, to_ms: period.to_ms, ..Reshape::default() };
+    if workload.reshaped(&measured).stream(DEFAULT_SEED, &Arc::default()).is_ok_and(|mut it| it.jobs.next().is_none()) {
+        return Err(
+            "no job is submitted in the window, after its warm-up; `yarnsim inspect` shows when jobs are".into()
+        );
     }
     Ok(period)
 }

@@ -83,7 +83,10 @@ pub fn size(study: &Study, goal: Goal, progress: Progress<'_>) -> Result<Sizes, 
         let load = Factor::try_from(study.recipe.load.get() * growth.get()).map_err(in_file)?;
         let recipe = study.recipe.with_shape(shape).with(&[Change::Load(load)]);
         let search = Search { ladder: Ladder::new(goal), recipe, seeds: &seeds, progress, probes: BTreeMap::new() };
-        search.answer(shape, growth).map_err(|error| error.at(Origin::file(&study.file)))
+        search.answer(shape, growth).map_err(|mut error| {
+            error.cause.extend(shape.map(|shape| format!(" (with the shape `{}`)", shape.name)));
+            error.at(Origin::file(&study.file))
+        })
     })?;
     for rivals in answers.chunks_mut(shapes.len()) {
         mark_best(rivals, goal);

@@ -19,6 +19,11 @@ const MAX_OUTAGE_NODES: usize = 2_000_000;
 type Groups<'a> = Vec<(&'a str, Vec<NodeId>)>;
 
 impl FaultPlan {
+    /// The configuration files that replace the scenario's during the run.
+    pub(in crate::scenario) fn later_confs(&self) -> impl Iterator<Item = &Conf> {
+        self.changes.iter().filter_map(|change| change.conf.as_ref())
+    }
+
     /// A standby can take over only if applications are stored, so a failover implies it. Returns what to tell the user.
     pub(in crate::scenario) fn enable_recovery(&self, conf: &mut Conf) -> Result<Option<String>, InputError> {
         let fails_over = self.settled.incidents.iter().any(|it| matches!(it.what, Happening::Failover { .. }));
