@@ -54,6 +54,7 @@ fn every_format_reads_alike_however_it_was_saved() {
             format!("\u{feff}{}", text.replace('\n', "\r\n")).into_bytes(),
             format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
             text.replace('\n', "\n\n").into_bytes(),
+            text.replace('\n', "\r").into_bytes(),
             text.trim_end_matches('\n').into(),
         ];
         let plain = jobs(&read(&text).unwrap());

@@ -16,7 +16,7 @@ fn headings_give_units_and_a_deadline_is_the_next_such_hour() {
 fn a_european_sheet_with_a_title_reads_alike() {
     let sheet = "Nightly plan;;\n;;\nJob ID;Submit;Queue;User;Tasks;Duration [min];Memory (GB);vCores;Depends on;Deadline;Notes\n\
         load; 2024-03-01T23:00+01:00 ;etl;ann;1 200;2,5;4;1,0;;;first\n;;;;;;;;;;\n\
-        report;2024/03/01 10:30:00 PM;bi;bob;10;0:30:00;512m;2;load;7h30m;\"a;b\"\n";
+        report;1.3.2024 10:30:00 PM;bi;bob;10;0:30:00;512m;2;load;7h30m;\"a;b\"\n";
     let workload = read(sheet).unwrap();
     assert_eq!(jobs(&workload), jobs(&sample("jobs.csv")));
     assert!(assumes(&workload, "these columns are ignored: Notes"));

@@ -34,12 +34,17 @@ pub fn time_of_day_ms(text: &str) -> Option<Millis> {
     valid.then(|| (hours * 60 + i64::from(minutes)) * 60_000 + (seconds * 1000.0).round() as Millis)
 }
 
-/// Reads `2024-03-01`, perhaps with a time of day and then a zone (`Z` or `+02:00`), as Unix time.
+/// Reads `2024-03-01` or `1.3.2024`, perhaps with a time of day and then a zone (`Z` or `+02:00`), as Unix time.
 pub fn date_time_ms(text: &str) -> Option<Millis> {
     if let Some((ms, "" | "Z")) = leading_stamp(text).filter(|_| text.find('/') != Some(2)) {
         return Some(ms);
     }
     let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0:00"));
+    let date = match date.split('.').collect::<Vec<_>>()[..] {
+        // With dots the day always comes first.
+        [day, month, year] => format!("{year}-{month:0>2}-{day:0>2}"),
+        _ => date.into(),
+    };
     let midnight_ms = (date.len() == 10).then(|| Some(leading_stamp(&format!("{date} 00:00:00"))?.0))??;
     let (time, zone) = time.split_at(time.find(['Z', 'U', '+', '-']).unwrap_or(time.len()));
     let east_ms = match zone.split_at_checked(1) {

@@ -80,7 +80,7 @@ impl Hosts {
             self.hosts[position].rack = None;
             self.in_rack(&node.rack, node.name.rsplit('/').next().unwrap_or_default())?;
         }
-        self.nodes[position] = Some(node);
+        self.nodes[position] = Some(Node { label: node.label.filter(|label| !label.is_empty()), ..node });
         Ok(())
     }
 

@@ -83,6 +83,7 @@ impl Finder {
 pub struct Input {
     pub origin: Origin,
     bytes: BufReader<Peeked>,
+    line_end: u8,
 }
 
 type Peeked = io::Chain<Cursor<Vec<u8>>, Box<dyn Read>>;
@@ -90,7 +91,8 @@ type Peeked = io::Chain<Cursor<Vec<u8>>, Box<dyn Read>>;
 impl Input {
     pub fn open(path: &Path) -> Result<Self, InputError> {
         let bytes = File::open(path).and_then(decoded).map_err(|error| unreadable(&error).at(Origin::file(path)))?;
-        Ok(Self { origin: Origin::file(path), bytes: BufReader::with_capacity(64 << 10, bytes) })
+        let line_end = line_end(bytes.get_ref().0.get_ref());
+        Ok(Self { origin: Origin::file(path), bytes: BufReader::with_capacity(64 << 10, bytes), line_end })
     }
 
     /// The start of the file, however much has been read.
@@ -101,7 +103,10 @@ impl Input {
     /// Replaces `line` with the next line, its end included. At the end of the file it is left empty.
     pub fn read_line(&mut self, line: &mut Vec<u8>) -> Result<(), InputError> {
         line.clear();
-        let read = (&mut self.bytes).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', line);
+        let read = (&mut self.bytes).take(MAX_LINE_BYTES as u64 + 1).read_until(self.line_end, line);
+        if let Some(last) = line.last_mut().filter(|last| **last == self.line_end) {
+            *last = b'\n';
+        }
         limits::at_most(read.map_err(|error| unreadable(&error))?, MAX_LINE_BYTES, "bytes in one line")
     }
 
@@ -147,6 +152,11 @@ impl BufRead for Input {
     fn consume(&mut self, count: usize) {
         self.bytes.consume(count);
     }
+}
+
+/// LF, unless the file starts with lines that end in CR alone, as Excel for the Mac can save them.
+pub fn line_end(head: &[u8]) -> u8 {
+    if memchr::memchr(b'\n', head).is_none() && head.contains(&b'\r') { b'\r' } else { b'\n' }
 }
 
 /// Words a failure to read.

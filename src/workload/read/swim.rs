@@ -24,7 +24,9 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn parse(line: &'a str) -> Option<Self> {
-        let mut fields = line.split(['\t', ' ', ',', ';', '"', '\r', '\n']).filter(|field| !field.is_empty());
+        let separator = ['\t', ';', ','].into_iter().find(|&separator| line.contains(separator)).unwrap_or(' ');
+        let fields = line.split(separator).map(|field| field.trim().trim_matches('"'));
+        let mut fields = fields.filter(|field| separator != ' ' || !field.is_empty());
         let id = fields.next()?;
         let mut number = || fields.next()?.parse::<u64>().ok();
         let (submit_seconds, _gap) = (number()?, number()?);
@@ -33,12 +35,13 @@ impl<'a> Row<'a> {
 }
 
 pub fn recognises(head: &str) -> bool {
-    head.lines().next().and_then(Row::parse).is_some()
+    head.split(['\r', '\n']).next().and_then(Row::parse).is_some()
 }
 
 pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
     out.assume(MODEL);
     input.lines(|line| match Row::parse(line) {
+        Some(row) if row.id.eq_ignore_ascii_case("total") => Err(InputError::new("a row of totals is not a job")),
         Some(row) => add(&row, out),
         None => Err(InputError::new("expected a job's name, its second, a gap, and input, shuffle and output bytes")),
     })

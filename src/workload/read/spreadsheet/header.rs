@@ -1,6 +1,7 @@
 //! Which column is which, and what separates them.
 
 use crate::model::{InputError, nearest};
+use crate::workload::read::input::line_end;
 
 /// How many rows of titles and notes may come before the header.
 const TITLE_ROWS: usize = 20;
@@ -63,10 +64,10 @@ pub struct Header {
     pub unknown: Vec<String>,
 }
 
-/// Rows end at LF alone where the file has any, so that the reader's count of lines stays in step with them.
+/// Rows end at one byte, even where CR comes before LF, so that the reader's count of lines stays in step with them.
 pub fn dialect(head: &[u8], separator: u8) -> csv::ReaderBuilder {
     let mut builder = csv::ReaderBuilder::new();
-    let terminator = csv::Terminator::Any(if head.contains(&b'\n') { b'\n' } else { b'\r' });
+    let terminator = csv::Terminator::Any(line_end(head));
     builder.has_headers(false).flexible(true).delimiter(separator).terminator(terminator);
     builder
 }
