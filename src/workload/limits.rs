@@ -10,6 +10,7 @@ pub const MAX_FILE_BYTES: u64 = 64 << 30;
 pub const MAX_EXPANSION: u64 = 200;
 pub const FREE_EXPANSION_BYTES: u64 = 256 << 20;
 pub const MAX_LINE_BYTES: usize = 128 << 20;
+pub const MAX_ROW_BYTES: usize = 1 << 20;
 /// One job of a JSON file.
 pub const MAX_RECORD_BYTES: usize = 512 << 20;
 pub const MAX_JSON_OBJECTS: usize = 3_000_000;
@@ -19,7 +20,7 @@ pub const MAX_DOCUMENT_BYTES: u64 = 16 << 20;
 /// Held in memory. A generated workload holds only the current job.
 pub const MAX_JOBS: usize = 1_500_000;
 pub const MAX_TASKS: usize = 50_000_000;
-pub const MAX_STAGES: usize = 5_000_000;
+pub const MAX_STAGES: usize = 3_000_000;
 /// A job's sizes of map times its sizes of reduce: each stage of reduces lists every stage of maps.
 pub const MAX_STAGE_PAIRS: usize = 10_000;
 pub const MAX_REPLICAS_PER_TASK: usize = 10;

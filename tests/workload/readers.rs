@@ -50,6 +50,13 @@ fn sls_streams_are_services_and_its_dags_are_delays() {
 }
 
 #[test]
+fn unix_times_in_an_sls_trace_count_from_the_first_job() {
+    let job = |ms: i64| format!("{{\"job.start.ms\": {ms}, \"job.tasks\": []}}");
+    let all = jobs(&read(job(1_700_000_005_000) + &job(1_700_000_000_000)).unwrap());
+    assert_eq!(all.iter().map(|job| job.submit_ms).collect::<Vec<_>>(), [0, 5000]);
+}
+
+#[test]
 fn the_caller_can_replace_sls_default_sizes() {
     let options = ReadOptions { sls_task: Size::new(3000, 3), ..ReadOptions::default() };
     let sort = &jobs(&Workload::read_with(&[sample_path("sls.json")], &options).unwrap())[0];

@@ -143,9 +143,11 @@ impl Collector {
         limits::at_most(self.replicas, MAX_REPLICAS, "preferred hosts in a trace")
     }
 
-    /// Adds a job whose `submit_ms` counts from the start of the workload.
+    /// Adds a job whose `submit_ms` should count from the start of the workload.
     pub fn add(&mut self, job: Job) -> Result<(), InputError> {
-        self.insert(job, false)
+        let dated = is_unix_time(job.submit_ms);
+        self.assume_for(usize::from(dated), "job", "a start after decades is taken as a Unix time, and the first as 0");
+        self.insert(job, dated)
     }
 
     /// Adds a job that ran on a real cluster. Its `submit_ms` is Unix time; the earliest is submitted at time 0.
@@ -222,6 +224,11 @@ impl Collector {
         let about = About { formats: self.formats, assumptions, nodes, epoch_ms };
         Ok(Workload::new(hosts, self.jobs, self.generators, about))
     }
+}
+
+/// Whether a number that should be an offset can only be a date.
+pub fn is_unix_time(ms: Millis) -> bool {
+    ms > 1_000_000_000_000
 }
 
 /// What `application_1700000000000_0042` and `job_1700000000000_0042` have in common.

@@ -49,6 +49,10 @@ impl<'de> Visitor<'de> for TextVisitor {
         Ok(Text(text.to_owned().into()))
     }
 
+    fn visit_i64<E>(self, number: i64) -> Result<Text<'de>, E> {
+        Ok(Text(number.to_string().into()))
+    }
+
     fn visit_u64<E>(self, number: u64) -> Result<Text<'de>, E> {
         Ok(Text(number.to_string().into()))
     }

@@ -153,6 +153,7 @@ impl Events {
                 (history.name, history.user) = (Some(event.job_name), Some(event.user_name));
                 history.queue = Some(event.job_queue_name);
             }
+            "JOB_INFO_CHANGED" if history.submit_ms == 0 => history.submit_ms = event.submit_time.max(0),
             "JOB_QUEUE_CHANGED" => history.queue = Some(event.job_queue_name),
             "JOB_INITED" => history.uber = event.uberized,
             "JOB_FINISHED" | "JOB_FAILED" | "JOB_KILLED" | "JOB_ERROR" => {

@@ -4,11 +4,12 @@ mod header;
 
 use std::io::{self, Read};
 
+use super::collector::is_unix_time;
 use super::input::{Input, unreadable};
 use super::{Collector, clock};
 use crate::model::units::{parse_duration_ms, parse_memory_mb};
 use crate::model::{InputError, Millis, Size};
-use crate::workload::limits::{self, MAX_AMOUNT, MAX_LINE_BYTES, MAX_TASKS_PER_JOB};
+use crate::workload::limits::{self, MAX_AMOUNT, MAX_ROW_BYTES, MAX_TASKS_PER_JOB};
 use crate::workload::{Job, Master, Stage};
 use header::{Column, Header};
 
@@ -26,10 +27,10 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
         out.assume(&format!("these columns are ignored: {}", header.unknown.join(", ")));
     }
     let dialect = header::dialect(input.head(), header.separator);
-    let mut rows = dialect.from_reader(RowLimit { input: input.chain(&b"\n"[..]), left: MAX_LINE_BYTES });
+    let mut rows = dialect.from_reader(RowLimit { input: input.chain(&b"\n"[..]), left: MAX_ROW_BYTES });
     let (mut cells, mut dated) = (csv::ByteRecord::new(), None);
     for number in 1.. {
-        rows.get_mut().left = MAX_LINE_BYTES;
+        rows.get_mut().left = MAX_ROW_BYTES;
         let start = rows.position().line() as usize;
         if !rows.read_byte_record(&mut cells).map_err(|error| unreadable(&error.into()).at(file.at_line(start)))? {
             break;
@@ -55,7 +56,7 @@ struct RowLimit<R> {
 impl<R: Read> Read for RowLimit<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
-        let too_long = || io::Error::other(format!("a row is longer than the limit of {} MiB", MAX_LINE_BYTES >> 20));
+        let too_long = || io::Error::other(format!("a row is longer than the limit of {} MiB", MAX_ROW_BYTES >> 20));
         self.left = self.left.checked_sub(count).ok_or_else(too_long)?;
         Ok(count)
     }
@@ -180,8 +181,7 @@ fn when(text: &str, unit: Option<&str>) -> Result<When, String> {
     } else if text.matches(['/', '.', '-']).count() > 1 {
         Err(format!("`{text}` is not a date with the year first, such as 2024-03-01 09:30"))
     } else {
-        // Anything this large is a Unix time, not a wait of decades.
-        duration_ms(text, unit).map(|ms| if ms > 1_000_000_000_000 { When::Date(ms) } else { When::After(ms) })
+        duration_ms(text, unit).map(|ms| if is_unix_time(ms) { When::Date(ms) } else { When::After(ms) })
     }
 }
 
