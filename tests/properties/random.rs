@@ -46,9 +46,10 @@ pub fn write_scenario(folder: &Path, scheduler: &str, seed: u64) -> PathBuf {
     );
     let jobs: Vec<Value> = (0..draft.rng.random_range(3..25)).map(|number| draft.job(number)).collect();
     fs::write(folder.join("jobs.json"), json!({"yarnsim_workload": 1, "jobs": jobs}).to_string()).unwrap();
+    let faults = if draft.chance(0.5) { draft.faults(scheduler, jobs.len()) } else { String::new() };
     let settings = draft.settings;
     let text = format!(
-        "workload = \"jobs.json\"\nscheduler = \"{scheduler}\"\nseed = {seed}\n{nodes}\n[timing]\n{timing}\n\n[set]\n{settings}"
+        "workload = \"jobs.json\"\nscheduler = \"{scheduler}\"\nseed = {seed}\n{nodes}\n[timing]\n{timing}\n\n[set]\n{settings}\n{faults}"
     );
     fs::write(folder.join("scenario.toml"), text).unwrap();
     folder.join("scenario.toml")
@@ -189,6 +190,40 @@ impl Draft {
             self.maybe(0.5, "fair.defaultMinSharePreemptionTimeout", &[2, 10]);
             self.maybe(0.5, "fair.defaultFairSharePreemptionThreshold", &[0.9]);
         }
+    }
+
+    fn faults(&mut self, scheduler: &str, job_count: usize) -> String {
+        self.maybe(0.8, "yarn.nm.liveness-monitor.expiry-interval-ms", &[20_000, 60_000]);
+        self.maybe(0.8, "yarn.am.liveness-monitor.expiry-interval-ms", &[30_000]);
+        self.maybe(0.1, "yarn.resourcemanager.work-preserving-recovery.enabled", &[false]);
+        self.maybe(0.3, "yarn.resourcemanager.nodemanager-graceful-decommission-timeout-secs", &[30]);
+        let mut text = String::from("[faults]\n");
+        for rate in ["task_failure = 0.1", "task_memory_kill = 0.05", "straggler = 0.1", "am_crash_every = \"10m\""] {
+            text.extend(self.chance(0.25).then(|| format!("{rate}\n")));
+        }
+        for _ in 0..self.rng.random_range(1..8) {
+            let kind = self.pick(&["crash", "unhealthy", "decommission"]);
+            let outage = format!("kind = '{kind}'\nfor = '{}s'", self.pick(&[0, 5, 40, 200]));
+            let at = format!("at = '{}ms'", self.rng.random_range(0..200) * self.pick(&[1000, 997]));
+            let job = format!("[[faults.job]]\n{at}\nid = 'job{}'", self.rng.random_range(0..job_count));
+            let setting = match scheduler {
+                "capacity" => format!("'{CAPACITY}.root.a.user-limit-factor' = 3"),
+                _ => "'fair.root.a.weight' = 4".into(),
+            };
+            let tables = [
+                format!("[[faults.node]]\n{at}\ncount = 1\n{outage}"),
+                format!("[[faults.node]]\nevery = '20m'\n{outage}"),
+                format!("[[faults.rack]]\n{at}\nnames = ['/rack0']\n{outage}"),
+                format!("[[faults.failover]]\n{at}\nfor = '{}s'", self.pick(&[0, 10, 45])),
+                format!("[[faults.reconfigure]]\n{at}\nset = {{ {setting} }}"),
+                format!("[[nodes]]\njoins_{at}\ncount = 2\nmemory = 8192\nvcores = 8"),
+                format!("{job}\nkind = '{}'", self.pick(&["kill", "am-crash", "am-hang"])),
+                format!("{job}\nkind = 'move'\nqueue = '{}'", self.pick(&["root.a", "root.b.y"])),
+                format!("{job}\nkind = 'priority'\npriority = 3"),
+            ];
+            writeln!(text, "{}", tables[self.rng.random_range(0..tables.len())]).unwrap();
+        }
+        text
     }
 
     fn job(&mut self, number: u32) -> Value {
