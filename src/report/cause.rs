@@ -55,7 +55,7 @@ impl Cause {
             Self::QueueMax => ("queue-max", "the queue, or one above it, was at its maximum"),
             Self::Reserved => ("reserved", "the room was reserved for other applications"),
             Self::Locality => ("locality", "tasks were waiting for the nodes that hold their data"),
-            Self::Heartbeat => ("heartbeat", "grants come only at the pace of heartbeats"),
+            Self::Heartbeat => ("heartbeat", "others had their turn first, or heartbeats set the pace"),
         }
     }
 }

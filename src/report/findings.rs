@@ -4,11 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::cause::counted;
 use super::table::format_percent;
-use super::{AppRow, AppState, Cause, Entry, Obstacle, QueueSummary, RunReport, SloResult, Summary, Tone, ratio};
+use super::{AppRow, AppState, Cause, Entry, Obstacle, RunReport, SloResult, Summary, Tone, ratio};
 use crate::model::units::format_duration;
 
 /// A share of the cluster or of the work that is too small to mention.
 const NOTABLE_SHARE: f64 = 0.02;
+/// A share of the waiting that earns its cause a sentence.
+const LARGE_SHARE: f64 = 0.25;
 
 /// One or two sentences. Text between backticks is a name or a key.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,8 +37,8 @@ impl RunReport {
         let summary = &self.summary;
         let mut findings = self.outcomes();
         findings.extend(summary.slos.iter().map(SloResult::finding));
-        let others = [deadlines, waits, main_cause, idle_room, lost_work, replay];
-        findings.extend(others.iter().filter_map(|finding| finding(summary)));
+        findings.extend(deadlines(summary).into_iter().chain(waits(summary)).chain(causes(summary)));
+        findings.extend([idle_room(summary), lost_work(summary), replay(summary)].into_iter().flatten());
         findings
     }
 
@@ -103,17 +105,25 @@ fn waits(summary: &Summary) -> Option<Finding> {
     Some(text.into())
 }
 
-fn main_cause(summary: &Summary) -> Option<Finding> {
-    let cause = summary.measures.main_wait_cause?;
-    let held_ms = |queue: &QueueSummary| queue.measures.held_ms.get(&cause).copied();
-    let share = ratio(summary.measures.held_ms[&cause] as f64, summary.measures.total_held_ms() as f64);
+/// The main cause, and any other with a large share.
+fn causes(summary: &Summary) -> Vec<Finding> {
+    let total_ms = summary.measures.total_held_ms() as f64;
+    let mut shares: Vec<_> =
+        summary.measures.held_ms.iter().map(|(cause, &ms)| (*cause, ratio(ms as f64, total_ms))).collect();
+    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let large = shares.iter().enumerate().take_while(|(rank, (_, share))| *rank == 0 || *share >= LARGE_SHARE);
+    large.map(|(_, &(cause, share))| cause_finding(summary, cause, share)).collect()
+}
+
+fn cause_finding(summary: &Summary, cause: Cause, share: f64) -> Finding {
     let mut text = format!("{} of all waiting was because {} (`{cause}`).", format_percent(share), cause.meaning());
-    let queue = summary.queues.iter().max_by_key(|queue| held_ms(queue))?;
-    let obstacle = queue.obstacles.iter().find(|obstacle| obstacle.cause == cause);
-    if let Some(Obstacle { setting: Some(setting), limit: Some(limit), .. }) = obstacle {
+    if let Some(queue) = summary.queues.iter().max_by_key(|queue| queue.measures.held_ms.get(&cause))
+        && let Some(obstacle) = queue.obstacles.iter().find(|obstacle| obstacle.cause == cause)
+        && let Obstacle { setting: Some(setting), limit: Some(limit), .. } = obstacle
+    {
         text += &format!(" In `{}` the limit was {limit}, set by `{setting}`.", queue.queue);
     }
-    Some(text.into())
+    text.into()
 }
 
 fn idle_room(summary: &Summary) -> Option<Finding> {

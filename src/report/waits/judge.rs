@@ -152,7 +152,8 @@ impl Verdict {
                 };
                 Obstacle {
                     queue: queue.map(str::to_owned),
-                    setting: Some(setting),
+                    // Reservations that use up a queue are not the fault of its maximum.
+                    setting: (limit.kind != LimitKind::Reserved).then_some(setting),
                     limit: amount(limit.resource, limit.limit),
                     held: amount(limit.resource, limit.held),
                     ..bare
