@@ -183,7 +183,8 @@ def configure(dice: Dice, cluster: Cluster) -> Queues:
         timing: Options = {"reserved-container-delay-ms": [0, 2500], "allow-move-reservation": BOTH}
         settings |= under(BY_QUEUE_PRIORITY, dice.some(0.9 * (BY_QUEUE_PRIORITY + "enabled" in settings), timing))
 
-    labels = {dice.choice([f"root.{path}", path.rpartition(".")[2]]): tree.access[path] for path in tree.leaves}
+    labels = {f"root.{path}": tree.access[path] for path in tree.leaves}
+    labels |= {path.rpartition(".")[2]: tree.access[path] for path in tree.leaves if dice.chance(0.3)}
     for path, version in tree.creates.items():
         created = ["default", "default"] if version == 1 else [f"root.{path}.{name}" for name in ("one", "team.two")]
         labels |= {name: [] for name in created}

@@ -35,7 +35,10 @@ class Dice(random.Random):
 
         def grow(parent: str, depth: int) -> None:
             for _ in range(self.randint(1 if depth or self.chance(0.2) else 2, 4 - min(depth, 1))):
-                paths.append(f"{parent}.{names.pop(self.randrange(4))}".lstrip("."))
+                name = names.pop(self.randrange(4))
+                if f"{parent}.all".lstrip(".") not in paths and self.chance(0.12):
+                    name = "all"  # which other queues may be named too
+                paths.append(f"{parent}.{name}".lstrip("."))
                 if depth < 2 and self.chance(0.3):
                     grow(paths[-1], depth + 1)
 

@@ -5,6 +5,8 @@ from .dice import USERS, Cluster, Dice, Queues
 
 # The work arrives within about this long, and is meant to keep the cluster more than full.
 SPAN_S = 150
+# What only the plain ApplicationMaster leaves to a stage.
+STAGE_KEYS = {"after", "priority", "strict_locality"}
 
 
 class Jobs:
@@ -31,9 +33,25 @@ class Jobs:
         job: Json = {"id": name, "user": dice.choice(self.users), "queue": queue, "submit": f"{submit_ms}ms"}
         job |= {"master": master, **dice.some(0.4, {"priority": [0, 1, 2, 5, 20]})}
         job |= dice.some(0.1, {"name": ["nightly"]}) | (dice.some(0.3, {"label": labels}) if labels else {})
-        counts = dice.split(tasks, min(tasks, dice.choice([1, 1, 2, 3])))
+        framework = dice.choice(["stages"] * 6 + ["mapreduce"] * 3 + ["executors"] * 2 + ["service"] * (tasks < 30))
+        counts = dice.split(tasks, min(tasks, dice.choice([1, 2] if framework == "mapreduce" else [1, 1, 2, 3])))
         job["stages"] = [self._stage(position, count, task_s, labels) for position, count in enumerate(counts)]
-        return job
+        if framework != "stages":
+            job["stages"] = [{k: v for k, v in stage.items() if k not in STAGE_KEYS} for stage in job["stages"]]
+        return job | {"framework": framework} | self._settings(framework)
+
+    def _settings(self, framework: str) -> Json:
+        dice = self.dice
+        if framework == "mapreduce":
+            return {"mapreduce": dice.some(0.5, {"slow_start": [0, 0.5, 1], "speculation": [False]})}
+        if framework == "executors":
+            pools: list[Json] = [
+                {"count": dice.randint(2, 30)},
+                {"max": 40, "idle": "2s", "backlog": "0s"},
+                {"idle": "5s"},
+            ]
+            return {"executors": self._size() | dice.choice(pools)}
+        return {}
 
     def _size(self) -> Json:
         dice = self.dice

@@ -8,6 +8,7 @@ from ..case import Json, write_files
 from ..confs import ACLS, LABELS, Files, Settings, fifo
 from . import capacity, fair
 from .dice import GROUPS, Cluster, Dice, Options, Queues
+from .faults import faults, late_nodes
 from .jobs import Jobs
 
 SCHEDULERS = ["capacity", "fair", "capacity", "fair", "capacity", "fifo", "capacity", "fair"]
@@ -85,6 +86,7 @@ def generate(seed: int, containers: int) -> Scenario:
     queues = {"capacity": capacity.configure, "fair": fair.configure, "fifo": _fifo}[scheduler](dice, cluster)
     hosts = [f"node{number}" for number in range(sum(group["count"] for group in groups))]
     jobs = Jobs(dice, cluster, queues, hosts).make(containers)
-    top: Json = {"seed": seed, "nodes": groups, "timing": dice.some(0.2, TIMING)}
+    top: Json = {"seed": seed, "nodes": groups + late_nodes(dice, groups), "timing": dice.some(0.2, TIMING)}
     top["labels"] = {name: {"exclusive": exclusive} for name, exclusive in labels.items()}
-    return Scenario(f"{scheduler}-seed-{seed}", top, jobs, {"conf": queues.conf})
+    top["faults"] = faults(dice, jobs, hosts, queues.targets * (scheduler != "fifo"))
+    return Scenario(f"{scheduler}-seed-{seed}", top, jobs, {"conf": queues.conf, "refreshed": queues.refreshed})

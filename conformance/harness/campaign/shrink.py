@@ -44,13 +44,20 @@ class _Shrinker:
                     items = fewer
 
     def shrink(self) -> None:
-        self.thin_out(self.scenario.jobs, lambda jobs: replace(self.scenario, jobs=jobs))
-        events: list[Json] = self.scenario.top.get("events", [])
-        self.thin_out(events, lambda kept: replace(self.scenario, top=self.scenario.top | {"events": kept}))
+        self.thin_out(list(self.scenario.top["faults"].items()), self.with_faults)
+        self.thin_out(self.scenario.jobs, self.with_jobs)
         while self.adopts(replace(self.scenario, jobs=list(map(_with_half_the_tasks, self.scenario.jobs)))):
             pass
         for file in self.scenario.confs["conf"]:
             self.drop_settings(file)
+
+    def with_faults(self, faults: list[tuple[str, object]]) -> Scenario:
+        return replace(self.scenario, top=self.scenario.top | {"faults": dict(faults)})
+
+    def with_jobs(self, jobs: list[Json]) -> Scenario:
+        faults, ids = self.scenario.top["faults"], {job["id"] for job in jobs}
+        fates = [fate for fate in faults.get("job", []) if fate["id"] in ids]
+        return replace(self.with_faults([*faults.items(), ("job", fates)]), jobs=jobs)
 
     def drop_settings(self, file: str) -> None:
         def rebuild(rows: list[str]) -> Scenario:

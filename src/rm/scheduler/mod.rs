@@ -3,6 +3,7 @@
 mod capacity;
 mod fair;
 mod fifo;
+mod roster;
 mod running_caps;
 mod view;
 

@@ -145,7 +145,7 @@ impl Capacity {
         let (site, queue) = (&cluster.site, queue.map(|queue| self.queue(queue)));
         let leaf = queue.and_then(|queue| queue.conf.leaf.as_ref());
         let acls = leaf
-            .filter(|_| site.acls_enabled && queue.is_some_and(|queue| queue.acls_apply))
+            .filter(|_| site.acls_enabled && queue.is_some_and(|queue| queue.is_registered))
             .map(|leaf| &leaf.priority_acls);
         let groups = site.groups.of(user);
         let priority = asked.or_else(|| acls?.default_for(user, groups)).or(leaf.map(|leaf| leaf.default_priority));
@@ -170,7 +170,7 @@ impl Capacity {
                 None => return Ok(()),
             },
         };
-        let existing = cluster.queues.lineage(queue).map(|queue| self.queue(queue)).filter(|queue| queue.acls_apply);
+        let existing = cluster.queues.lineage(queue).map(|queue| self.queue(queue)).filter(|queue| queue.is_registered);
         let mut acls =
             existing.map(|queue| &*queue.conf).chain(to_create.iter().map(|conf| &**conf)).flat_map(|conf| &conf.acls);
         if acls.any(|acl| acl.admits(user, cluster.site.groups.of(user))) {

@@ -27,6 +27,7 @@ pub(super) struct AppState {
     pub user: UserSlot,
     /// Whether it makes its user count as asking. This outlives an attempt.
     pub counts_as_asking: bool,
+    pub moved_at: Option<Millis>,
     pub attempt: Standing,
 }
 

@@ -123,6 +123,7 @@ impl Capacity {
             let asks = &app.attempt.asks;
             asks.active().iter().for_each(|slot| this.count_asking_key(id, asks[*slot].demand(), more));
         };
+        self.apps[id].moved_at = Some(cluster.now);
         self.leave_leaf(cluster, id);
         count_keys(self, -1);
         // Hadoop activates in the target before the user stops asking in the source, which shows if they are the same.

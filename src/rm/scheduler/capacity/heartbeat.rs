@@ -4,6 +4,7 @@ use super::Capacity;
 use super::app::AppState;
 use super::lane::Route;
 use super::placement::{Action, Proposal};
+use super::preemption::Evictions;
 use crate::model::{Locality, NEVER, NodeId, PartitionId, Resource};
 use crate::rm::{Cluster, NodeState, Rank};
 
@@ -33,17 +34,21 @@ impl Capacity {
         let (route, proposal) = routes(cluster, cluster.node(node).partition)
             .find_map(|route| Some((route, self.walk(cluster, node, route)?)))?;
         self.restart_delays(cluster, route, proposal);
-        let is_allowed =
-            cluster.node(node).state == NodeState::Running && self.is_within_limits(cluster, route, proposal);
+        let (leaf, size) = (self.apps[proposal.app].leaf, cluster.size(proposal.size));
+        let evictions = self.evictions(cluster, leaf, cluster.node(node), &size).unwrap_or_default();
+        let is_allowed = cluster.node(node).state == NodeState::Running
+            && self
+                .freed_by(cluster, &evictions)
+                .is_some_and(|freed| self.is_within_limits(cluster, route, proposal, freed));
         if is_allowed {
-            self.commit(cluster, node, proposal);
+            self.commit(cluster, node, proposal, &evictions);
         }
         Some((proposal, is_allowed))
     }
 
     #[inline]
     pub(super) fn has_room(&self, cluster: &Cluster, node: NodeId) -> bool {
-        self.calc.holds(&cluster.node(node).free, &self.calc.step)
+        self.calc.holds(&self.room_on(cluster, cluster.node(node)), &self.calc.step)
     }
 
     /// A proposal restarts the key's counters even if it is then refused.
@@ -63,15 +68,16 @@ impl Capacity {
 
     /// The walk compares dominant shares, so what it proposes can still be too much of some other type.
     #[inline]
-    fn is_within_limits(&mut self, cluster: &Cluster, route: Route, proposal: Proposal) -> bool {
+    fn is_within_limits(&mut self, cluster: &Cluster, route: Route, proposal: Proposal, freed: Resource) -> bool {
         let (AppState { leaf, user, .. }, partition) = (&self.apps[proposal.app], route.partition);
         let (leaf, user) = (*leaf, *user);
-        let given_up = match proposal.action {
-            Action::Swap(node) => {
-                cluster.node(node).reservation.map(|held| cluster.size(held.size)).unwrap_or_default()
-            }
-            Action::Grant | Action::Reserve => Resource::ZERO,
-        };
+        let given_up = freed
+            + match proposal.action {
+                Action::Swap(node) => {
+                    cluster.node(node).reservation.map(|held| cluster.size(held.size)).unwrap_or_default()
+                }
+                Action::Grant | Action::Reserve => Resource::ZERO,
+            };
         let limit = self.cached_user_limit(cluster, leaf, partition, route.among());
         let users = &self.leaf(leaf).users;
         let held = users[user].usage[partition].used - given_up;
@@ -85,8 +91,9 @@ impl Capacity {
     }
 
     #[inline]
-    fn commit(&mut self, cluster: &mut Cluster, node: NodeId, proposal: Proposal) {
+    fn commit(&mut self, cluster: &mut Cluster, node: NodeId, proposal: Proposal, evictions: &Evictions) {
         let Proposal { app, slot, locality, size, action } = proposal;
+        let (leaf, partition) = (self.apps[app].leaf, cluster.node(node).partition);
         if action == Action::Reserve {
             let reservation = cluster.reserve(app, slot, node, size);
             self.track_reservation(cluster, &reservation);
@@ -94,11 +101,13 @@ impl Capacity {
             let (_, change) = cluster.grant(app, slot, node, locality, size);
             self.note_demand(cluster, app, change);
         }
+        self.evict(cluster, leaf, evictions);
         if let Action::Swap(other) = action {
             self.drop_reservation(cluster, other);
         }
-        self.charge(cluster, app, cluster.node(node).partition, cluster.size(size));
+        self.charge(cluster, app, partition, cluster.size(size));
         self.usage_changed(app);
+        self.enforce_maximums(cluster, leaf, partition);
     }
 
     /// An unreserved node ranks by its free memory.
@@ -110,7 +119,7 @@ impl Capacity {
             Some(_) => Rank::ALWAYS,
             None if self.conf.asynchronous.is_some() => Rank::IDLE,
             None if self.sweeper.is_some() => Rank::LOWEST,
-            None if self.has_room(cluster, id) => Rank::of(node.free.memory_mb()),
+            None if self.has_room(cluster, id) => Rank::of(self.room_on(cluster, node).memory_mb()),
             None => Rank::IDLE,
         }
     }

@@ -7,6 +7,7 @@
 use super::Capacity;
 use super::calculator::Calculator;
 use super::lane::Route;
+use super::walk::Walk;
 use crate::model::{AppId, Millis, NEVER, PartitionId, QueueId, Resource};
 use crate::rm::{Cluster, KeySlot, Node};
 
@@ -120,11 +121,12 @@ impl Memo {
 
     /// Whether a visit with this limit and node would go as the remembered one did.
     #[inline]
-    pub fn holds(&self, calc: &Calculator, cluster: &Cluster, node: &Node, limit: &Resource) -> bool {
+    pub fn holds(&self, calc: &Calculator, walk: &Walk, limit: &Resource) -> bool {
+        let Walk { cluster, node, .. } = *walk;
         self.patience > 0
             && cluster.now < self.expires_at
             && if self.is_ample { calc.fits(&self.ample_limit, limit) } else { self.limit == *limit }
-            && !self.useful_room.is_some_and(|room| calc.holds(&node.free, &room))
+            && !self.useful_room.is_some_and(|room| calc.holds(&walk.room, &room))
             && !self.watches.iter().any(|watch| watch.singles_out(calc, cluster, node))
     }
 

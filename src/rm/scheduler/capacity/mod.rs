@@ -181,6 +181,7 @@ impl Policy for Capacity {
 
     fn container_ended(&mut self, cluster: &mut Cluster, container: &Container) {
         self.refund(cluster, container.id.app, container.partition, cluster.size(container.size));
+        self.discharge(cluster, container.id);
         self.note_room(cluster, container.node);
     }
 
@@ -195,7 +196,7 @@ impl Policy for Capacity {
 
     fn node_changed(&mut self, cluster: &mut Cluster, node: NodeId) {
         grown_to(&mut self.nodes, node.index()).hash = java_order::node_hash(cluster.node_name(node));
-        self.watch_node(cluster, node);
+        self.monitor.roster.note(cluster, node);
         self.sweeper.iter_mut().for_each(Sweeper::nodes_changed);
         self.cluster_changed(cluster);
     }
@@ -219,7 +220,8 @@ impl Policy for Capacity {
     }
 
     fn may_administer(&self, cluster: &Cluster, queue: QueueId, user: &str) -> bool {
-        let admits = |queue: &Queue| queue.acls_apply && queue.conf.acls[1].admits(user, cluster.site.groups.of(user));
+        let admits =
+            |queue: &Queue| queue.is_registered && queue.conf.acls[1].admits(user, cluster.site.groups.of(user));
         !cluster.site.acls_enabled || cluster.queues.lineage(queue).any(|queue| admits(self.queue(queue)))
     }
 

@@ -191,7 +191,7 @@ impl Capacity {
         if !calc.fits(size, &walk.node.total) {
             return None;
         }
-        let has_room = calc.holds(&walk.node.free, size);
+        let has_room = self.evictions(walk.cluster, self.apps[bid.app].leaf, walk.node, size).is_some();
         let shortfall = calc.max(&self.total, *size - room.headroom, room.over_user_limit);
         let must_swap = self.conf.continue_looking && calc.any_positive(&shortfall);
         if (has_room && !self.conf.continue_looking) || (!must_swap && self.may_add(walk, bid, size)) {

@@ -7,7 +7,7 @@ use super::by_partition::ByPartition;
 use super::calculator::Calculator;
 use super::leaf::Leaf;
 use crate::conf::capacity::{LabelAccess, LeafConf, QueueConf, ShareConf};
-use crate::model::{Millis, PartitionId, QueueId, Resource};
+use crate::model::{Millis, NEVER, PartitionId, QueueId, Resource};
 use crate::rm::Cluster;
 
 /// How a queue came to exist.
@@ -28,6 +28,8 @@ pub(super) struct Usage {
     /// The ask keys that want containers, those of applications that are not activated included.
     pub asking_keys: u32,
     pub reserved: Resource,
+    /// What lazy preemption may kill at any time.
+    pub condemned: Resource,
 }
 
 #[derive(Debug)]
@@ -45,8 +47,10 @@ pub(super) struct Queue {
     pub default_partition: PartitionId,
     pub creation: Creation,
     pub is_stopped: bool,
-    /// Hadoop learns the ACLs of an auto-created queue only at the next refresh.
-    pub acls_apply: bool,
+    /// Hadoop learns the ACLs of an auto-created queue, and counts its condemned, only from the next refresh on.
+    pub is_registered: bool,
+    /// Since when another queue has the same last name.
+    pub name_shared_since: Millis,
     /// The applications below it.
     pub apps: i32,
     pub last_used_at: Millis,
@@ -67,7 +71,8 @@ impl Queue {
             default_partition: PartitionId::DEFAULT,
             creation: Creation::Declared,
             is_stopped: false,
-            acls_apply: false,
+            is_registered: false,
+            name_shared_since: NEVER,
             apps: 0,
             last_used_at: 0,
             is_marked_unused: false,
@@ -141,6 +146,7 @@ impl Capacity {
         self.queues.resize_with(count, || Queue::new(conf.clone()));
         self.leaves.resize_with(count, Leaf::default);
         self.directory.insert(&conf);
+        self.note_namesakes(cluster, conf.name());
 
         let queue = &mut self.queues[id.index()];
         let is_new = is_new || queue.is_leaf != conf.leaf.is_some();
@@ -154,7 +160,7 @@ impl Capacity {
         (queue.parent, queue.is_leaf, queue.creation) = (cluster.queues.parent(id), conf.leaf.is_some(), creation);
         (queue.orders_by_priority, queue.conf) = (conf.orders_by_priority, conf);
         if is_new {
-            (queue.is_stopped, queue.acls_apply) = (queue.conf.starts_stopped, false);
+            (queue.is_stopped, queue.is_registered) = (queue.conf.starts_stopped, false);
             (queue.last_used_at, queue.is_marked_unused) = (cluster.now, false);
         }
         self.caps.set_queue(id, queue.parent, queue.is_leaf, queue.conf.max_parallel_apps);
@@ -174,6 +180,17 @@ impl Capacity {
         cluster.queues.remove(queue);
         if self.queue(queue).apps == 0 {
             self.caps.remove_queue(queue);
+        }
+        self.queues[queue.index()].name_shared_since = NEVER;
+        self.note_namesakes(cluster, self.queue(queue).conf.clone().name());
+    }
+
+    fn note_namesakes(&mut self, cluster: &Cluster, name: &str) {
+        let paths = self.directory.paths_named(name);
+        // Those in between have been noted before.
+        for id in paths.iter().take(1).chain(paths.last()).filter_map(|path| cluster.queues.find(path)) {
+            let since = &mut self.queues[id.index()].name_shared_since;
+            *since = if paths.len() > 1 { cluster.now.min(*since) } else { NEVER };
         }
     }
 }

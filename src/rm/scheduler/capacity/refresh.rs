@@ -137,7 +137,7 @@ impl Capacity {
     fn apply(&mut self, cluster: &mut Cluster, plan: Plan) -> QueueId {
         let is_continued = self.continued(cluster, &plan.conf).is_some();
         let id = self.install(cluster, plan.conf.clone(), plan.creation);
-        self.queues[id.index()].acls_apply = true;
+        self.queues[id.index()].is_registered = true;
         match plan.conf.state {
             Some(QueueState::Stopped) if is_continued && !self.queue(id).is_stopped => self.stop(cluster, id),
             Some(QueueState::Running) => self.queues[id.index()].is_stopped = false,

@@ -10,8 +10,6 @@ use crate::rm::{Cluster, KeySlot, KeyTable, Node, NodeState, Reservation};
 pub(super) struct NodeNotes {
     /// Decides Hadoop's order of nodes.
     pub hash: i32,
-    /// Orders the nodes that share a bucket.
-    pub arrival: u64,
     /// The last reservation that was moved here from another node.
     pub moved_in: Option<ContainerId>,
     /// While it is reserved: the latest heartbeat that has been counted, and how many had been skipped by then.
@@ -29,7 +27,8 @@ impl Capacity {
     pub(super) fn serve_reservation(&mut self, cluster: &mut Cluster, reservation: Reservation) {
         let Reservation { slot, node: id, .. } = reservation;
         let app = reservation.id.app;
-        self.touch(self.apps[app].leaf);
+        let leaf = self.apps[app].leaf;
+        self.touch(leaf);
         self.count_skips_of(cluster, &reservation);
         let (attempt, node) = (&cluster.apps[app].attempt, cluster.node(id));
         let key = &attempt.asks[slot];
@@ -45,16 +44,18 @@ impl Capacity {
             |this: &mut Self, level| level == Locality::Any || this.chances_below(cluster, app, slot, rack_delay) < 0;
         let place = |this: &mut Self, level, size| {
             let size = cluster.size(size);
-            this.calc.fits(&size, &node.total).then(|| (level, this.calc.holds(&node.free, &size)))
+            this.calc.fits(&size, &node.total).then(|| (level, this.evictions(cluster, leaf, node, &size)))
         };
         match first_level(self, (key, node), may_relax, place) {
             Ok(_) if node.state != NodeState::Running => {}
-            Ok((locality, true)) => {
+            Ok((_, Some(evictions))) if self.freed_by(cluster, &evictions).is_none() => {}
+            Ok((locality, Some(evictions))) => {
                 self.untrack_reservation(cluster, &reservation);
                 let (_, change) = cluster.grant(app, slot, id, locality, reservation.size);
                 self.note_demand(cluster, app, change);
+                self.evict(cluster, leaf, &evictions);
             }
-            Ok((_, false)) => self.apps[app].attempt.key(slot).renewals += 1,
+            Ok((_, None)) => self.apps[app].attempt.key(slot).renewals += 1,
             Err(_) => {}
         }
     }
@@ -120,6 +121,7 @@ impl Capacity {
         if let Some(reservation) = cluster.unreserve(node) {
             self.untrack_reservation(cluster, &reservation);
             self.refund(cluster, reservation.id.app, cluster.node(node).partition, cluster.size(reservation.size));
+            self.discharge(cluster, reservation.id);
             self.note_room(cluster, node);
         }
     }
@@ -134,7 +136,7 @@ impl Capacity {
         node.state == NodeState::Running
             && !attempt.avoids(node)
             && self.calc.fits(&size, &node.total)
-            && !self.calc.holds(&node.free, &size)
+            && !self.calc.holds(&self.room_on(cluster, node), &size)
     }
 
     /// Has a key's reserved nodes ranked again if its rows have changed in a way that could wake them.

@@ -12,6 +12,8 @@ use crate::rm::{Cluster, Node};
 pub(super) struct Walk<'a> {
     pub cluster: &'a Cluster,
     pub node: &'a Node,
+    /// What is free on the node, or could be freed at once.
+    pub room: Resource,
     pub route: Route,
     pub lane: usize,
 }
@@ -37,7 +39,9 @@ impl Capacity {
         if self.usage(self.root, route.wanted()).asking_keys == 0 {
             return None;
         }
-        let walk = Walk { cluster, node: cluster.node(node), route, lane: self.open_lane(cluster, route) };
+        let node = cluster.node(node);
+        let walk =
+            Walk { cluster, node, room: self.room_on(cluster, node), route, lane: self.open_lane(cluster, route) };
         self.walks += 1;
         self.visit(&walk, self.root, cluster.partitions[route.wanted().index()].total)
     }
@@ -46,7 +50,7 @@ impl Capacity {
     #[inline]
     fn visit(&mut self, walk: &Walk, queue: QueueId, limit: Resource) -> Option<Proposal> {
         let memo = &mut self.lanes[walk.lane].stops[queue.index()].memo;
-        if memo.holds(&self.calc, walk.cluster, walk.node, &limit) {
+        if memo.holds(&self.calc, walk, &limit) {
             memo.repeat(1, self.walks, limit);
             return None;
         }
@@ -232,7 +236,8 @@ impl Capacity {
             true => walk.cluster.partitions[partition.index()].total,
             false => self.calc.min(&self.total, self.shares[(queue, partition)].max, limit),
         };
-        let used = self.usage(queue, partition).used;
+        let used =
+            if self.queue(queue).is_leaf { self.usage(queue, partition).used } else { self.kept_by(queue, partition) };
         Gate { used, ceiling, is_open: self.calc.less(&self.total, &used, &ceiling) }
     }
 
@@ -247,7 +252,14 @@ impl Capacity {
     /// The room that a parent has left for its children.
     #[inline]
     pub(super) fn slack(&self, parent: QueueId, partition: PartitionId, limit: Resource) -> Resource {
-        self.calc.min(&self.total, limit, self.shares[(parent, partition)].max) - self.usage(parent, partition).used
+        self.calc.min(&self.total, limit, self.shares[(parent, partition)].max) - self.kept_by(parent, partition)
+    }
+
+    /// What a queue holds, less what lazy preemption has condemned.
+    #[inline]
+    pub(super) fn kept_by(&self, queue: QueueId, partition: PartitionId) -> Resource {
+        let usage = self.usage(queue, partition);
+        if self.conf.lazy_preemption { usage.used - usage.condemned } else { usage.used }
     }
 
     #[inline]

@@ -27,6 +27,7 @@ mod tree;
 mod update;
 mod view;
 
+use super::roster::Roster;
 use super::running_caps::RunningCaps;
 use super::{Admission, Limit, Policy, QueueView, Sent};
 use crate::conf::fair::{FairSettings, ROOT, Submitter};
@@ -49,7 +50,7 @@ pub(super) struct Fair {
     delay: delay::DelayRule,
     /// The least of each type on any node.
     smallest_node: Resource,
-    roster: nodes::Roster,
+    roster: Roster,
     vacancies: Option<nodes::Vacancies>,
     stale: update::Stale,
     awaited_room: masters::AwaitedRoom,
@@ -76,7 +77,7 @@ impl Fair {
             scale: order::Scale { total: cluster.total, types: cluster.site.resource_types.count() },
             delay: delay::DelayRule::None,
             smallest_node: Resource::ZERO,
-            roster: nodes::Roster::default(),
+            roster: Roster::default(),
             vacancies: settings.continuous_sleep_ms.map(|_| nodes::Vacancies::default()),
             stale: update::Stale::default(),
             awaited_room: masters::AwaitedRoom::default(),

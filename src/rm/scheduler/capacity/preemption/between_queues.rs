@@ -14,7 +14,7 @@ use crate::rm::{Cluster, Reservation, java_order};
 impl Round<'_> {
     pub(super) fn pick_between_queues(&mut self, aim: Aim) -> Result<(), Abandoned> {
         self.set_targets(aim);
-        for victim in self.picks.in_hadoop_order() {
+        for victim in self.earlier_picks()? {
             let place = (victim.queue, victim.partition);
             let total = &self.cluster.partitions[victim.partition.index()].total;
             let target = self.credited(self.claims[place].target, &victim);

@@ -73,7 +73,7 @@ impl Round<'_> {
             if !claim.may_lose || !self.capacity.queue(child).is_leaf {
                 continue;
             }
-            let held = claim.used;
+            let held = self.capacity.kept_by(child, partition);
             let kept = calc.max(&total, calc.min(&total, claim.used + claim.demand.all, claim.guarantee), claim.ideal);
             claim.target =
                 if calc.less(&total, &kept, &held) { scale(&(held - kept), fraction.into()) } else { Resource::ZERO };

@@ -2,11 +2,12 @@
 //!
 //! A round notes what each queue holds and wants ([`claims`]), and works out what it ought to hold and so give up
 //! ([`ideal`]). Then each kind of preemption that is on adds to the [`picks`], out of one budget:
-//! [`queue_priority`], [`reserved`], [`between_queues`] and [`within_queue`].
+//! [`queue_priority`], [`reserved`], [`between_queues`] and [`within_queue`]. [`lazy`] puts kills off.
 
 mod between_queues;
 mod claims;
 mod ideal;
+mod lazy;
 mod picks;
 mod queue_priority;
 mod reserved;
@@ -17,12 +18,15 @@ use rustc_hash::FxHashMap;
 use self::between_queues::LeafOrder;
 use self::claims::Claims;
 use self::ideal::Aim;
+use self::lazy::Condemned;
+pub(super) use self::lazy::Evictions;
 use self::picks::{Picks, Victim};
 use super::Capacity;
 use super::calculator::scale;
 use crate::conf::capacity::Preemption;
 use crate::model::{ContainerId, Exit, Millis, NEVER, NodeId, Resource};
 use crate::rm::scheduler::Policy;
+use crate::rm::scheduler::roster::Roster;
 use crate::rm::{Cluster, Node};
 
 /// What the monitor keeps between rounds.
@@ -32,9 +36,8 @@ pub(super) struct Monitor {
     pub is_settled: bool,
     warned_at: FxHashMap<ContainerId, Millis>,
     leaf_order: LeafOrder,
-    /// The most nodes at once and the changes to nodes so far, which decide Hadoop's order of them.
-    most_nodes: usize,
-    node_changes: u64,
+    pub roster: Roster,
+    condemned: Condemned,
     /// Kept only for its memory.
     claims: Claims,
 }
@@ -67,6 +70,11 @@ impl Capacity {
     pub(super) fn preempt(&mut self, cluster: &mut Cluster) {
         let Some(conf) = self.conf.preemption else { return };
         self.catch_up(cluster);
+        self.monitor.condemned.forget_those_gone(cluster);
+        let clears_nodes = conf.serves_reservations || conf.queue_priority.is_some();
+        if clears_nodes {
+            self.monitor.roster.sort(cluster);
+        }
         let mut claims = std::mem::take(&mut self.monitor.claims);
         claims.take_stock(self, cluster);
         let picks = Picks::within(scale(&cluster.total, conf.budget_per_round.into()));
@@ -75,7 +83,6 @@ impl Capacity {
         let outcome = round.pick();
         let Round { claims, picks, cancelled, is_provisional, .. } = round;
         self.monitor.claims = claims;
-        let clears_nodes = conf.serves_reservations || conf.queue_priority.is_some();
         self.monitor.is_settled = !(is_provisional || (clears_nodes && has_room_to_come(cluster)));
         if conf.observe_only {
             return;
@@ -96,12 +103,6 @@ impl Capacity {
         }
     }
 
-    pub(super) fn watch_node(&mut self, cluster: &Cluster, node: NodeId) {
-        self.monitor.most_nodes = self.monitor.most_nodes.max(cluster.node_count);
-        self.monitor.node_changes += 1;
-        self.nodes[node.index()].arrival = self.monitor.node_changes;
-    }
-
     fn warn_or_kill(&mut self, cluster: &mut Cluster, victim: &Victim, wait_ms: Millis) {
         self.monitor.is_settled = false;
         match self.monitor.warned_at.get(&victim.id) {
@@ -118,7 +119,9 @@ impl Capacity {
     }
 
     fn kill(&mut self, cluster: &mut Cluster, victim: &Victim) {
-        if cluster.node(victim.node).reservation.is_some_and(|reservation| reservation.id == victim.id) {
+        if self.conf.lazy_preemption {
+            self.condemn(cluster, victim);
+        } else if cluster.node(victim.node).reservation.is_some_and(|reservation| reservation.id == victim.id) {
             self.drop_reservation(cluster, victim.node);
         } else {
             self.end_container(cluster, victim.id, Exit::PREEMPTED);

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::Round;
+use super::{Abandoned, Round};
 use crate::model::{AppId, AskKey, ContainerId, Millis, NodeId, PartitionId, QueueId, Resource};
 use crate::rm::{Cluster, Container, Reservation, java_order};
 
@@ -19,18 +19,35 @@ pub(super) struct Victim {
     /// The partition of its node, and the one that was asked for.
     pub partition: PartitionId,
     pub asked_partition: PartitionId,
+    pub made_at: Millis,
 }
 
 impl Victim {
     pub fn of_container(cluster: &Cluster, container: &Container) -> Self {
-        let Container { id, node, queue, partition, size, .. } = *container;
-        Self { id, node, queue, partition, size: cluster.size(size), asked_partition: container.asked_partition() }
+        let Container { id, node, queue, partition, size, granted_at: made_at, .. } = *container;
+        Self {
+            id,
+            node,
+            queue,
+            partition,
+            made_at,
+            size: cluster.size(size),
+            asked_partition: container.asked_partition(),
+        }
     }
 
     pub fn of_reservation(cluster: &Cluster, reservation: &Reservation) -> Self {
-        let Reservation { id, node, queue, size, slot, .. } = *reservation;
+        let Reservation { id, node, queue, size, slot, made_at, .. } = *reservation;
         let asked_partition = cluster.apps[id.app].attempt.asks[slot].partition;
-        Self { id, node, queue, partition: cluster.node(node).partition, size: cluster.size(size), asked_partition }
+        Self {
+            id,
+            node,
+            queue,
+            made_at,
+            partition: cluster.node(node).partition,
+            size: cluster.size(size),
+            asked_partition,
+        }
     }
 }
 
@@ -41,7 +58,7 @@ pub(super) type Targets = SmallVec<[(PartitionId, Resource); 2]>;
 pub(super) struct Picks {
     /// What the round may still pick.
     pub budget: Resource,
-    victims: Vec<Victim>,
+    pub victims: Vec<Victim>,
     ids: FxHashSet<ContainerId>,
     /// For each kind of preemption: where its victims end, and how long they have after a warning.
     batches: Vec<(usize, Millis)>,
@@ -64,10 +81,6 @@ impl Picks {
 
     pub fn close_batch(&mut self, wait_ms: Millis) {
         self.batches.push((self.victims.len(), wait_ms));
-    }
-
-    pub fn in_hadoop_order(&self) -> Vec<Victim> {
-        in_hadoop_order(&self.victims)
     }
 
     /// Each victim with its wait.
@@ -113,10 +126,11 @@ impl Expendable {
 }
 
 impl Round<'_> {
-    /// The next container that has not been picked.
+    /// The next container that has been neither picked nor condemned.
     pub(super) fn next_candidate(&self, order: &mut Expendable) -> Option<Container> {
         let ids = std::iter::from_fn(|| order.0.pop()).map(|(_, number)| ContainerId { number, ..order.1 });
-        ids.filter(|id| !self.picks.contains(*id)).find_map(|id| self.cluster.container(id).copied())
+        ids.filter(|id| !self.picks.contains(*id) && !self.capacity.monitor.condemned.contains(*id))
+            .find_map(|id| self.cluster.container(id).copied())
     }
 
     /// What is to be taken from a leaf, as the last call of `set_targets` and any credit have left it.
@@ -163,6 +177,19 @@ impl Round<'_> {
     pub(super) fn is_all_positive(&self, amount: &Resource) -> bool {
         let types = if self.capacity.calc.dominant { self.cluster.site.resource_types.count() } else { 1 };
         amount.0[..types].iter().all(|amount| *amount > 0)
+    }
+
+    /// The queue that Hadoop can trace a victim to. It notes only the last name, if another queue has that too.
+    pub(super) fn traced_queue(&self, victim: &Victim) -> Option<QueueId> {
+        let moved_at = self.capacity.apps.get(victim.id.app).and_then(|state| state.moved_at);
+        let is_known = victim.made_at < self.capacity.queue(victim.queue).name_shared_since;
+        (is_known || moved_at.is_some_and(|moved_at| victim.made_at <= moved_at)).then_some(victim.queue)
+    }
+
+    /// The picks so far, which count toward the targets of the next kind of preemption.
+    pub(super) fn earlier_picks(&self) -> Result<Vec<Victim>, Abandoned> {
+        let are_traced = self.picks.victims.iter().all(|victim| self.traced_queue(victim).is_some());
+        if are_traced { Ok(in_hadoop_order(&self.picks.victims)) } else { Err(Abandoned) }
     }
 
     /// What is left of a target once an earlier pick is counted toward it. One that the pick would meet stays whole.

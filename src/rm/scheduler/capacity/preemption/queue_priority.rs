@@ -10,16 +10,16 @@ use smallvec::SmallVec;
 use super::Round;
 use super::picks::Victim;
 use crate::conf::capacity::QueuePriority;
-use crate::model::{Millis, NodeId, PartitionId, QueueId, Resource};
-use crate::rm::{Container, Reservation, java_order};
+use crate::model::{NodeId, PartitionId, QueueId, Resource};
+use crate::rm::{Container, java_order};
 
 impl Round<'_> {
     pub(super) fn pick_for_queue_priority(&mut self, settings: QueuePriority) {
-        let reserved =
-            self.nodes_in_hadoop_order(|node| node.reservation.is_some_and(|held| self.outranks_any(held.queue)));
-        let mut reservations: Vec<_> =
-            reserved.into_iter().filter_map(|node| self.cluster.node(node).reservation).collect();
-        java_order::sort(&mut reservations, |a, b| self.precedence((a.queue, a.made_at), (b.queue, b.made_at)));
+        let reserved = self.nodes_in_hadoop_order(|node| node.reservation.is_some());
+        let reservations = reserved.into_iter().filter_map(|node| self.cluster.node(node).reservation);
+        let mut reservations: Vec<_> = reservations.map(|held| Victim::of_reservation(self.cluster, &held)).collect();
+        reservations.retain(|reservation| self.traced_queue(reservation).is_some_and(|leaf| self.outranks_any(leaf)));
+        java_order::sort(&mut reservations, |a, b| self.precedence(a, b));
         let mut promised: FxHashMap<(QueueId, PartitionId), Resource> = FxHashMap::default();
         let mut used_nodes = FxHashSet::default();
         for reservation in reservations {
@@ -27,7 +27,7 @@ impl Round<'_> {
                 self.is_provisional = true;
                 continue;
             }
-            let (leaf, partition) = (reservation.queue, self.cluster.node(reservation.node).partition);
+            let (leaf, partition) = (reservation.queue, reservation.partition);
             let (claim, promised) = (&self.claims[(leaf, partition)], promised.entry((leaf, partition)).or_default());
             let held = claim.used - self.capacity.usage(leaf, partition).reserved + *promised;
             if !self.capacity.calc.less(&self.cluster.total, &held, &claim.guarantee) {
@@ -35,37 +35,31 @@ impl Round<'_> {
             }
             if let Some(victims) = self.victims_for(&reservation, reservation.node) {
                 used_nodes.insert(reservation.node);
-                *promised += self.cluster.size(reservation.size);
+                *promised += reservation.size;
                 for victim in victims {
                     self.picks.budget -= victim.size;
                     self.picks.add(victim);
                 }
             } else if settings.moves_reservations {
-                self.move_to_better_node(reservation, &mut used_nodes);
+                self.move_to_better_node(&reservation, &mut used_nodes);
             }
         }
     }
 
     /// The containers of outranked queues that must go for a reservation to fit on a node.
-    fn victims_for(&self, reservation: &Reservation, node: NodeId) -> Option<Vec<Victim>> {
+    fn victims_for(&self, reservation: &Victim, node: NodeId) -> Option<Vec<Victim>> {
         let (cluster, calc) = (&*self.cluster, &self.capacity.calc);
-        let mut held: Vec<&Container> = cluster.containers_on(node).collect();
+        let with_kind = |held: &Container| (Victim::of_container(cluster, held), held.is_master);
+        let mut held: Vec<_> = cluster.containers_on(node).map(with_kind).collect();
         let buckets = java_order::map_buckets(cluster.node(node).most_held);
-        java_order::sort_by_bucket(&mut held, buckets, |held| java_order::container_hash(held.id));
-        let tasks_first =
-            held.iter().rev().filter(|held| !held.is_master).chain(held.iter().filter(|held| held.is_master));
-        let mut containers: Vec<_> = tasks_first.copied().collect();
-        java_order::sort(&mut containers, |a, b| self.precedence((a.queue, a.granted_at), (b.queue, b.granted_at)));
-        let (picked, others): (Vec<&Container>, Vec<_>) =
-            containers.into_iter().partition(|held| self.picks.contains(held.id));
-        let room = cluster.node(node).free + picked.into_iter().map(|held| cluster.size(held.size)).sum();
-        let (mut lacking, mut budget, mut victims) =
-            (cluster.size(reservation.size) - room, self.picks.budget, Vec::new());
-        for container in
-            others.into_iter().filter(|held| !held.is_master && self.outranks(reservation.queue, held.queue))
-        {
-            let victim = Victim::of_container(cluster, container);
-            if calc.any_positive(&lacking) && !calc.less(&cluster.total, &budget, &victim.size) {
+        java_order::sort_by_bucket(&mut held, buckets, |(held, _)| java_order::container_hash(held.id));
+        java_order::sort(&mut held, |(a, _), (b, _)| self.precedence(a, b));
+        let (picked, others): (Vec<_>, Vec<_>) = held.into_iter().partition(|(held, _)| self.picks.contains(held.id));
+        let mut lacking = reservation.size - cluster.node(node).free - picked.iter().map(|(held, _)| held.size).sum();
+        let (mut budget, mut victims) = (self.picks.budget, Vec::new());
+        for (victim, is_master) in others {
+            let may_go = !is_master && self.rank(reservation, &victim).is_gt();
+            if may_go && calc.any_positive(&lacking) && !calc.less(&cluster.total, &budget, &victim.size) {
                 budget -= victim.size;
                 lacking -= victim.size;
                 victims.push(victim);
@@ -75,8 +69,9 @@ impl Round<'_> {
     }
 
     /// Its victims there are picked in a later round. Hadoop can move a reservation only once.
-    fn move_to_better_node(&mut self, reservation: Reservation, used_nodes: &mut FxHashSet<NodeId>) {
-        let Victim { partition, asked_partition, .. } = Victim::of_reservation(self.cluster, &reservation);
+    fn move_to_better_node(&mut self, held: &Victim, used_nodes: &mut FxHashSet<NodeId>) {
+        let Victim { partition, asked_partition, .. } = *held;
+        let Some(reservation) = self.cluster.node(held.node).reservation else { return };
         let key = &self.cluster.apps[reservation.id.app].attempt.asks[reservation.slot];
         if !key.any.relax
             || partition != asked_partition
@@ -85,7 +80,7 @@ impl Round<'_> {
             return;
         }
         let free = self.nodes_in_hadoop_order(|node| node.reservation.is_none() && node.partition == partition);
-        let is_better = |node: &NodeId| !used_nodes.contains(node) && self.victims_for(&reservation, *node).is_some();
+        let is_better = |node: &NodeId| !used_nodes.contains(node) && self.victims_for(held, *node).is_some();
         if let Some(node) = free.into_iter().find(is_better) {
             self.capacity.move_reservation(self.cluster, reservation, node);
             used_nodes.insert(node);
@@ -94,16 +89,13 @@ impl Round<'_> {
     }
 
     /// What belongs to a queue that outranks the other goes first, and otherwise the older.
-    fn precedence(&self, (a, a_since): (QueueId, Millis), (b, b_since): (QueueId, Millis)) -> Ordering {
-        self.rank(b, a).then(a_since.cmp(&b_since))
+    fn precedence(&self, a: &Victim, b: &Victim) -> Ordering {
+        self.rank(b, a).then(a.made_at.cmp(&b.made_at))
     }
 
-    fn outranks(&self, a: QueueId, b: QueueId) -> bool {
-        self.rank(a, b).is_gt()
-    }
-
-    /// Compares the priorities of the two branches just below their lowest common ancestor.
-    fn rank(&self, a: QueueId, b: QueueId) -> Ordering {
+    /// Compares the priorities of their queues' branches just below the lowest common ancestor.
+    fn rank(&self, a: &Victim, b: &Victim) -> Ordering {
+        let (Some(a), Some(b)) = (self.traced_queue(a), self.traced_queue(b)) else { return Ordering::Equal };
         let [a, b] = [a, b].map(|leaf| self.cluster.queues.lineage(leaf).collect::<SmallVec<[QueueId; 8]>>());
         let fork = a.iter().rev().zip(b.iter().rev()).find(|(a, b)| a != b);
         fork.map_or(Ordering::Equal, |(a, b)| self.priority(*a).cmp(&self.priority(*b)))

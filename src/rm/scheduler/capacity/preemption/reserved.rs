@@ -6,7 +6,7 @@ use super::Round;
 use super::ideal::Aim;
 use super::picks::Victim;
 use crate::model::{NodeId, PartitionId, QueueId, Resource};
-use crate::rm::{Node, java_order};
+use crate::rm::Node;
 
 /// What each leaf can still give in each partition.
 type Spare = rustc_hash::FxHashMap<(QueueId, PartitionId), Resource>;
@@ -39,15 +39,20 @@ impl Round<'_> {
     /// The further victims, from the newest application, with which a node's reservation would fit.
     fn clear_node(&mut self, id: NodeId, spare: &mut Spare, deducts: bool) -> Option<Vec<Victim>> {
         let (calc, node, wanted) = (self.capacity.calc, self.cluster.node(id), self.reserved_size(id));
-        let mut room = node.free;
+        let mut room = self.capacity.room_on(self.cluster, node);
         if calc.fits(&wanted, &room) {
             return None;
         }
         let mut candidates: Vec<_> = self.cluster.containers_on(id).filter(|held| !held.is_master).collect();
+        let condemned = self.capacity.monitor.condemned.on(self.cluster, id);
+        candidates.retain(|held| !condemned.contains(held));
         candidates.sort_unstable_by_key(|container| Reverse(container.id));
         let mut victims = Vec::new();
         for victim in candidates.into_iter().map(|container| Victim::of_container(self.cluster, container)) {
-            let Some(left) = spare.get_mut(&(victim.queue, victim.partition)) else { continue };
+            let Some(left) = self.traced_queue(&victim).and_then(|queue| spare.get_mut(&(queue, victim.partition)))
+            else {
+                continue;
+            };
             if !calc.fits(&victim.size, left) || !calc.fits(&victim.size, &self.picks.budget) {
                 continue;
             }
@@ -73,10 +78,7 @@ impl Round<'_> {
     }
 
     pub(super) fn nodes_in_hadoop_order(&self, is_wanted: impl Fn(&Node) -> bool) -> Vec<NodeId> {
-        let mut nodes: Vec<_> = self.cluster.live_nodes().filter(|node| is_wanted(node)).map(|node| node.id).collect();
-        nodes.sort_by_key(|node| self.capacity.nodes[node.index()].arrival);
-        let buckets = java_order::map_buckets(self.capacity.monitor.most_nodes);
-        java_order::sort_by_bucket(&mut nodes, buckets, |node| self.capacity.nodes[node.index()].hash);
-        nodes
+        let nodes = self.capacity.monitor.roster.hadoop_order().iter().copied();
+        nodes.filter(|node| is_wanted(self.cluster.node(*node))).collect()
     }
 }

@@ -57,8 +57,8 @@ type Picked = FxHashMap<(AppId, PartitionId), Resource>;
 
 impl Round<'_> {
     pub(super) fn pick_within_queues(&mut self, settings: IntraQueue) -> Result<(), Abandoned> {
-        let (earlier, mut picked) = (self.picks.in_hadoop_order(), Picked::default());
-        for victim in earlier.iter().filter(|victim| self.is_of_current_attempt(victim)) {
+        let mut picked = Picked::default();
+        for victim in self.picks.victims.iter().filter(|victim| self.is_of_current_attempt(victim)) {
             *picked.entry((victim.id.app, victim.asked_partition)).or_default() += victim.size;
         }
         let mut plans = Vec::new();
@@ -67,6 +67,7 @@ impl Round<'_> {
                 plans.extend(self.plan(leaf, partition, &picked, settings));
             }
         }
+        let earlier = self.earlier_picks()?;
         for plan in &mut plans {
             let of_plan =
                 earlier.iter().filter(|victim| (victim.queue, victim.partition) == (plan.leaf, plan.partition));
