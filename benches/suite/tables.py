@@ -1,0 +1,100 @@
+"""One function for each table."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+
+import cases
+from runs import ROOT, Bench, Case, Run
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(first: str, columns: Iterable[str]) -> None:
+    names = list(columns)
+    row(first, *names)
+    print("|---|" + "--:|" * len(names))
+
+
+@cache
+def run_once(bench: Bench, scenario: Path) -> Run:
+    return bench.run(scenario)
+
+
+def day(bench: Bench) -> None:
+    header("Run", ["Containers", "Allocated", "CPU", "Containers a second", "Peak memory"])
+    for scheduler in bench.schedulers:
+        full = ROOT / f"benches/day/scenarios/{scheduler}.toml"
+        for nodes, scenario in [("1,000", bench.write(cases.BASELINE, scheduler)), ("10,000", full)]:
+            if bench.only in f"{nodes} nodes":
+                run = run_once(bench, scenario)
+                allocated = run.summary["memory_mb_seconds"] / run.summary["cluster_memory_mb"] / 86_400
+                rate = round(run.containers / run.cost.cpu_s, -3)
+                cost = [f"{run.cost.cpu_s:.1f} s", f"{rate:,.0f}", f"{run.cost.peak_mb:,.0f} MB"]
+                row(f"{scheduler}, {nodes} nodes", f"{run.containers:,}", f"{allocated:.0%}", *cost)
+
+
+def ratios(bench: Bench, title: str, pairs: list[tuple[str, Case, Case]]) -> None:
+    """The CPU for each container of the second case, over that of the first."""
+    header(title, bench.schedulers)
+    for name, easy, hard in pairs:
+        if bench.only not in name:
+            continue
+        cells = []
+        for scheduler in bench.schedulers:
+            if scheduler not in hard.schedulers:
+                cells.append("")
+                continue
+            before, after = (run_once(bench, bench.write(case, scheduler)) for case in (easy, hard))
+            memory = f" ({before.cost.peak_mb:.0f} to {after.cost.peak_mb:.0f} MB)" if "day" in name else ""
+            cells.append(f"{after.us_each / before.us_each:.1f}x{memory}")
+        row(name, *cells)
+
+
+def scaling(bench: Bench) -> None:
+    ratios(bench, "From", cases.scaling())
+
+
+def awkward(bench: Bench) -> None:
+    ratios(bench, "Regime", [(case.name, cases.BASELINE, case) for case in cases.awkward()])
+
+
+def small(bench: Bench) -> None:
+    header("Wall time, best of five", bench.schedulers)
+    for case in [
+        Case("One job of 10 tasks on 4 nodes", cases.one_stage("0s", tasks=10), nodes=4, tree=(1, 1, 1)),
+        Case("Two such jobs a minute apart on 10,000 nodes", cases.one_stage("0s", "1m", tasks=10), nodes=10_000),
+        Case("The same a week apart", cases.one_stage("0s", "168h", tasks=10), nodes=10_000),
+    ]:
+        scenarios = [bench.write(case, scheduler) for scheduler in bench.schedulers]
+        row(case.name, *(f"{min(bench.cost(path).wall_s for _ in range(5)) * 1000:.0f} ms" for path in scenarios))
+
+
+def sweep(bench: Bench) -> None:
+    header("A sweep of 100 points of a 200-node day", ["One core", "Two cores", "Ratio"])
+    grid = f"[sweep]\nnodes = {list(range(191, 211))}\nseed = [1, 2, 3, 4, 5]\n"
+    case = Case("sweep", cases.day(200, tree=(5, 3, 2)), nodes=200, tree=(5, 3, 2), more_toml=grid)
+    for scheduler in bench.schedulers:
+        # Another name, because a sweep that has been run is resumed and not run again.
+        first = bench.write(case, scheduler)
+        second = first.with_stem(f"{first.stem}-again")
+        second.write_text(first.read_text())
+        one, two = bench.cost(first, jobs=1).wall_s, bench.cost(second, jobs=2).wall_s
+        row(scheduler, f"{one:.0f} s", f"{two:.0f} s", f"{one / two:.2f}x")
+
+
+def race(bench: Bench) -> None:
+    """Needs Java and Maven."""
+    for scheduler in bench.schedulers:
+        scenario = bench.write(cases.sls_trace(), scheduler)
+        command = [sys.executable, str(ROOT / "conformance"), "race", "--yarnsim", str(bench.yarnsim), str(scenario)]
+        subprocess.run(command, check=True)
+
+
+ALL: dict[str, Callable[[Bench], None]] = {
+    table.__name__: table for table in (day, scaling, awkward, small, sweep, race)
+}
