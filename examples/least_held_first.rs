@@ -36,7 +36,13 @@ impl LeastHeldFirst {
 impl Policy for LeastHeldFirst {
     fn admit(&mut self, cluster: &mut Cluster, submission: &Submission, _: bool) -> Result<Admission, Refusal> {
         let master = Self::check(cluster, submission.master)?;
-        Ok(Admission { queue: self.queue, priority: 0, master, master_partition: PartitionId::DEFAULT, lifetime_ms: None })
+        Ok(Admission {
+            queue: self.queue,
+            priority: 0,
+            master,
+            master_partition: PartitionId::DEFAULT,
+            lifetime_ms: None,
+        })
     }
 
     fn normalise(&self, cluster: &Cluster, _: &App, size: Resource) -> Result<Resource, Refusal> {

@@ -26,7 +26,13 @@ impl BusyCluster {
         let mut cluster = Self { rm, now: 0, leaves, apps: VecDeque::new(), tasks: VecDeque::new() };
         for node in 0..NODES {
             let (name, resource) = (&format!("node{node}"), CONTAINER * SLOTS_PER_NODE);
-            cluster.call(Call::AddNode(NodeRegistration { name, rack: "/rack", resource, label: None, survivors: &[] }));
+            cluster.call(Call::AddNode(NodeRegistration {
+                name,
+                rack: "/rack",
+                resource,
+                label: None,
+                survivors: &[],
+            }));
         }
         (1..=apps).for_each(|app| cluster.submit(AppId(app)));
         for _ in 0..SLOTS_PER_NODE {

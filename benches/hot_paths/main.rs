@@ -68,7 +68,11 @@ fn trace_parsing(c: &mut Criterion) {
     let mut text = String::new();
     for job in 0..200 {
         let tasks = (0..100).map(|task| {
-            format!(r#"{{"container.host": "/rack{}/node{task}", "container.duration.ms": {}}}"#, task % 10, 1000 + task)
+            format!(
+                r#"{{"container.host": "/rack{}/node{task}", "container.duration.ms": {}}}"#,
+                task % 10,
+                1000 + task
+            )
         });
         let tasks = tasks.collect::<Vec<_>>().join(",\n");
         _ = writeln!(text, r#"{{"job.start.ms": {job}, "job.queue.name": "default", "job.tasks": [{tasks}]}}"#);
@@ -106,7 +110,9 @@ fn whole_run(c: &mut Criterion) {
         let measure = || yarnsim::report::measure(&scenario, &options, None).expect("a run");
         group.throughput(Throughput::Elements(measure().summary.measures.containers));
         group.bench_function(format!("{scheduler}, measured"), |b| b.iter(measure));
-        group.bench_function(format!("{scheduler}, unwatched"), |b| b.iter(|| sim::run(&scenario, &options, &mut Nobody)));
+        group.bench_function(format!("{scheduler}, unwatched"), |b| {
+            b.iter(|| sim::run(&scenario, &options, &mut Nobody))
+        });
     }
 }
 
