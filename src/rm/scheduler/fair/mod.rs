@@ -32,7 +32,7 @@ use super::running_caps::RunningCaps;
 use super::{Admission, Limit, Policy, QueueView, Sent};
 use crate::conf::fair::{FairSettings, ROOT, Submitter};
 use crate::conf::{Conf, Site};
-use crate::model::{AppId, AppTable, Ask, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource};
+use crate::model::{AppId, AppTable, Ask, Depth, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource};
 use crate::rm::{App, Cluster, Container, Demand, DemandChange, Rank, Refusal, Submission, Tick};
 
 pub(super) struct Fair {
@@ -261,6 +261,10 @@ impl Policy for Fair {
 
     fn wanted_rank(&self, _: &Cluster, _: PartitionId) -> Rank {
         self.least_useful_rank()
+    }
+
+    fn prefetch(&self, app: AppId, depth: Depth) {
+        self.apps.prefetch(app, depth);
     }
 
     fn limit_on(&self, cluster: &Cluster, app: &App, ask: Demand) -> Option<Limit> {
