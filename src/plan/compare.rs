@@ -78,10 +78,11 @@ impl<'a> Contrast<'a> {
         let studies = self.scenarios.chunk_by(|a, b| a.variant.study == b.variant.study);
         let curves = studies.flat_map(|measured| curves::of(&self.grid.studies[measured[0].variant.study], measured));
         let described = self.rivalries().flat_map(|rivals| best_of(&rivals)).map(|(it, effect)| (it.name, effect));
-        let tables = [self.table(), Effect::table(described, LEADERS), self.differing_settings()?];
+        let tables = [Effect::table(described, LEADERS), self.differing_settings()?];
         Ok(Comparison {
             entries: entries.collect(),
             findings: self.findings(),
+            answer: Some(self.table()).filter(|table| !table.rows.is_empty()),
             curves: curves.collect(),
             tables: tables.into_iter().filter(|table| !table.rows.is_empty()).collect(),
             ..Comparison::default()
@@ -129,15 +130,17 @@ impl<'a> Contrast<'a> {
         let mut findings: Vec<Finding> = Vec::new();
         for rivals in self.rivalries() {
             let best = best_of(&rivals);
+            let mut baseline = format!("`{}`", rivals[0].0.baseline);
             if best.len() < rivals.len() {
-                let (count, all, baseline) = (best.len(), rivals.len(), rivals[0].0.baseline);
-                let text = format!("Of {all} alternatives to `{baseline}`, these {count} have the least mean runtime.");
+                let (count, all) = (best.len(), rivals.len());
+                let text = format!("Of {all} alternatives to {baseline}, these {count} have the least mean runtime.");
                 findings.push(text.into());
+                baseline = "that baseline".into();
             }
-            findings.extend(best.into_iter().map(|(Measured { name, baseline, .. }, effect)| Finding {
+            findings.extend(best.into_iter().map(|(Measured { name, .. }, effect)| Finding {
                 tone: effect.overall.verdict.tone(),
                 text: format!(
-                    "`{name}` against `{baseline}`: {}. {}",
+                    "`{name}` against {baseline}: {}. {}",
                     effect.overall.clauses(),
                     effect.gains_and_losses()
                 ),

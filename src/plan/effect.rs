@@ -46,7 +46,7 @@ impl Verdict {
             Self::Better => "better",
             Self::Worse => "worse",
             Self::Same => "the same",
-            Self::WithinNoise => "within noise",
+            Self::WithinNoise => "no clear change",
         }
     }
 }

@@ -16,6 +16,10 @@ pub struct Comparison {
     pub entries: Vec<Entry>,
     /// Shown first, before what the entries' own failures give.
     pub findings: Vec<Finding>,
+    /// Shown before the table of runs.
+    pub answer: Option<Table>,
+    /// Whether the runs are the probes of a search, so that failures among them are no finding.
+    pub is_search: bool,
     pub curves: Vec<Curve>,
     /// Shown after the table of runs: winners and losers, the settings that differ, and so on.
     pub tables: Vec<Table>,

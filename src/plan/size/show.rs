@@ -22,7 +22,9 @@ impl Sizes {
             title: "How large a cluster".into(),
             findings: self.sentences().into_iter().map(Finding::from).collect(),
             curves: (0..slo_count).map(|slo| self.curve(&entries[0].summary, slo)).collect(),
-            tables: vec![self.table()],
+            answer: Some(self.table()),
+            is_search: true,
+            tables: Vec::new(),
             entries,
         }
     }

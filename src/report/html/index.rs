@@ -27,12 +27,13 @@ pub(in crate::report) fn write_index(comparison: &Comparison, out: &mut dyn Writ
         figures.extend(cause_figure(&rows, "An application is held back whenever it has an unmet ask.")?);
     }
     let notes: BTreeSet<&String> = entries.iter().flat_map(|entry| &entry.summary.notes).collect();
+    let failures = if comparison.is_search { Vec::new() } else { failures_across(entries) };
     let page = Page {
         title: if comparison.title.is_empty() { "Scenarios compared" } else { &comparison.title },
         subtitle: counted(entries.len() as i64, "run"),
-        findings: comparison.findings.iter().cloned().chain(failures_across(entries)).collect(),
+        findings: comparison.findings.iter().cloned().chain(failures).collect(),
         tiles: Vec::new(),
-        lead_tables: vec![comparison.table()],
+        lead_tables: comparison.answer.iter().cloned().chain([comparison.table()]).collect(),
         figures,
         tables: comparison.tables.iter().cloned().chain([resources(entries)]).collect(),
         notes: notes.into_iter().take(MAX_NOTES).cloned().collect(),
