@@ -59,13 +59,14 @@ fn a_run_without_jobs_still_has_reports() {
 fn the_page_stays_small_with_many_queues_users_and_applications() {
     let each = |i: i64| Job {
         user: format!("user{i}").into(),
-        queue: format!("queue{}", i % 300).into(),
+        queue: format!("org{}.queue{}", i % 6, i % 300).into(),
         ..job(&format!("job{i}"), i * 7, 1, 1024, 5 + i % 50)
     };
     let scenario = scenario(SchedulerKind::Fifo, 4, &[], (0..3000).map(each).collect());
     let page = written(&measure(&scenario, &Options::default(), None).unwrap())("report.html");
     assert!(page.len() < 400_000, "{} bytes", page.len());
     assert!(page.contains("The 50 of 3,000"));
+    assert!(page.contains("</i>root.org5</li>") && !page.contains("other queues"), "the parents get the colours");
 }
 
 #[test]

@@ -92,3 +92,25 @@ fn a_deadlock_is_reported_with_what_holds_it() {
         "{finding}"
     );
 }
+
+#[test]
+fn faults_show_as_lost_work_and_a_smaller_cluster() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let jobs = r#"{"yarnsim_workload": 1, "jobs": [{"id": "a", "user": "ann", "queue": "default", "submit": "0s",
+        "stages": [{"count": 90, "duration": "5m", "memory": "1g"}]}]}"#;
+    let text = r#"workload = "jobs.json"
+        nodes = [{ count = 4, memory = "8g", vcores = 8 }]
+        faults.node = [{ at = "2m", count = 2, kind = "unhealthy" }, { at = "8m", count = 1, kind = "decommission" }]"#;
+    std::fs::write(folder.path().join("jobs.json"), jobs).unwrap();
+    std::fs::write(folder.path().join("scenario.toml"), text).unwrap();
+    let study = yarnsim::scenario::Loader::default().read(&folder.path().join("scenario.toml")).unwrap();
+    let report = run(&study.recipe.build().unwrap());
+    let lost = report.summary.lost_work;
+    assert!(
+        lost.containers >= 16 && lost.failed_mb_seconds > 16 * 1024 * 100 && lost.preempted_mb_seconds == 0,
+        "{lost:?}"
+    );
+    let sizes = &report.timeline.cluster_memory_mb;
+    assert!(sizes[0] == 32768.0 && sizes[sizes.len() - 1] <= 16384.0, "{sizes:?}");
+    assert_eq!(report.apps[0].main_wait_cause(), Some(yarnsim::report::Cause::ClusterFull));
+}

@@ -16,8 +16,8 @@ pub(super) const INK: RGBColor = RGBColor(0x37, 0x41, 0x51);
 pub(super) const GREY: RGBColor = RGBColor(0xb4, 0xba, 0xc4);
 const GRID: RGBColor = RGBColor(0xe8, 0xea, 0xee);
 
-/// Paul Tol's muted scheme, which readers with colour blindness can tell apart.
-pub(super) const PALETTE: [RGBColor; 9] = [
+/// Paul Tol's muted scheme, which readers with colour blindness can tell apart, and an orange.
+pub(super) const PALETTE: [RGBColor; 10] = [
     RGBColor(0x33, 0x22, 0x88),
     RGBColor(0x44, 0xaa, 0x99),
     RGBColor(0xcc, 0x66, 0x77),
@@ -27,6 +27,7 @@ pub(super) const PALETTE: [RGBColor; 9] = [
     RGBColor(0xaa, 0x44, 0x99),
     RGBColor(0x99, 0x99, 0x33),
     RGBColor(0x88, 0x22, 0x55),
+    RGBColor(0xee, 0x88, 0x44),
 ];
 
 pub(super) fn css(RGBColor(red, green, blue): RGBColor) -> String {

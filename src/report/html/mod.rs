@@ -2,6 +2,7 @@
 
 mod axis;
 mod chart;
+mod colours;
 mod index;
 mod run_charts;
 mod run_tables;
@@ -12,8 +13,8 @@ use askama::Template;
 use plotters::style::RGBColor;
 
 use self::chart::{Chart, Figure, GREY, WIDE};
+use self::colours::QueueColours;
 pub(super) use self::index::write_index;
-use self::run_charts::QueueColours;
 use super::cause::counted;
 use super::table::format_percent;
 use super::{Cause, Cell, Finding, Measures, RunReport, Table, Unit};

@@ -6,7 +6,8 @@ use std::io;
 use plotters::style::RGBColor;
 
 use super::axis::Axis;
-use super::chart::{Chart, Figure, GREY, HALF, INK, Mark, PALETTE, Point, WIDE};
+use super::chart::{Chart, Figure, HALF, INK, Mark, Point, WIDE};
+use super::colours::QueueColours;
 use super::{MAX_BARS, cause_figure};
 use crate::model::Millis;
 use crate::model::units::format_duration;
@@ -15,35 +16,6 @@ use crate::report::{AppRow, Load, QueueSummary, RunReport, Summary, Timeline, Un
 
 /// The most applications drawn as dots.
 const MAX_DOTS: usize = 600;
-
-/// The busiest queues, each with its colour for the whole page. The rest share grey.
-pub(super) struct QueueColours<'a>(Vec<(&'a str, RGBColor)>);
-
-impl<'a> QueueColours<'a> {
-    pub(super) fn new(summary: &'a Summary) -> Self {
-        let mut busiest = top_queues(summary, PALETTE.len(), |queue| queue.measures.memory_mb_seconds);
-        // By name, so that a queue keeps its colour from one scenario to the next.
-        busiest.sort_by_key(|queue| &queue.queue);
-        Self(busiest.iter().map(|queue| queue.queue.as_str()).zip(PALETTE).collect())
-    }
-
-    pub(super) fn of(&self, queue: &str) -> RGBColor {
-        self.position(queue).map_or(GREY, |position| self.0[position].1)
-    }
-
-    fn position(&self, queue: &str) -> Option<usize> {
-        self.0.iter().position(|(name, _)| *name == queue)
-    }
-
-    /// The named queues, then the rest as one: the layers of a chart.
-    fn layers(&self) -> impl Iterator<Item = (&str, RGBColor)> {
-        self.0.iter().copied().chain([("other queues", GREY)])
-    }
-
-    fn layer_of(&self, queue: &str) -> usize {
-        self.position(queue).unwrap_or(self.0.len())
-    }
-}
 
 /// The queues with the largest positive `amount`, largest first.
 fn top_queues(summary: &Summary, count: usize, amount: impl Fn(&QueueSummary) -> i64) -> Vec<&QueueSummary> {
@@ -71,7 +43,11 @@ pub(super) fn all(report: &RunReport, colours: &QueueColours<'_>) -> io::Result<
         finish(pending, "Pending demand, by queue", "Asked for and not yet granted. Stacked.")?,
         finish(distribution(report, colours, "wait", |app| app.wait_ms), "Wait", "From submission to the first task.")?,
         finish(distribution(report, colours, "runtime", AppRow::runtime_ms), "Runtime", "From submission to finish.")?,
-        finish(locality(summary), "Locality", "Where tasks ran, of those that prefer hosts or racks.")?,
+        finish(
+            locality(summary),
+            "Locality",
+            "Where tasks ran, of those that prefer hosts or racks, in the queues with most.",
+        )?,
         finish(replay(report, colours), "Simulated against recorded runtime", "A dot is an application.")?,
     ];
     Ok(figures.into_iter().flatten().collect())
@@ -161,7 +137,7 @@ fn locality(summary: &Summary) -> Option<Chart> {
         [locality.node, locality.rack, locality.any].map(|count| count as f64)
     };
     let total = |queue: &QueueSummary| counts(queue).iter().sum::<f64>();
-    let queues = top_queues(summary, MAX_BARS, |queue| total(queue) as i64);
+    let queues = top_queues(summary, MAX_BARS / 2, |queue| total(queue) as i64);
     let shares = |queue: &QueueSummary| counts(queue).map(|count| count / total(queue)).to_vec();
     let rows: Vec<_> = queues.iter().map(|queue| (queue.queue.as_str(), shares(queue))).collect();
     let parts = [

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::chart::css;
-use super::run_charts::QueueColours;
+use super::colours::QueueColours;
 use crate::model::units::format_count;
 use crate::report::comparison::tally;
 use crate::report::table::Column;

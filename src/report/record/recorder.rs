@@ -288,6 +288,7 @@ impl Observer for Recorder<'_, '_> {
         let now = rm.cluster().now;
         self.usage.advance(now);
         rm.changes().iter().for_each(|change| self.apply(rm, change));
+        self.waits.room.catch_up(rm);
         self.pace.changed(now, self.waits.group_count());
     }
 

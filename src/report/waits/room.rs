@@ -1,11 +1,11 @@
 //! Whether some node has room for an ask, without a walk over all the nodes.
 //!
-//! A change only notes its node. Before a question, the noted nodes are copied into a dense table, in which each
-//! block of nodes has an upper bound on its free room.
+//! Each node that changes is copied into a dense table, in which each block of nodes has an upper bound on its free
+//! room.
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{NodeId, PartitionId, Resource, prefetch};
+use crate::model::{NodeId, PartitionId, Resource};
 use crate::rm::{Node, NodeState, ResourceManager};
 
 const BLOCK_NODES: usize = 32;
@@ -20,31 +20,30 @@ pub(super) enum Offer {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
 struct Entry {
     free: Resource,
     partition: PartitionId,
+    /// Granted and not ended.
+    containers: i32,
     /// Whether it lacks room for even the smallest container.
     is_spent: bool,
     is_reserved: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Activity {
-    /// Granted and not ended. A node that holds more frees that room later, and no change will say so.
-    containers: i32,
-    is_noted: bool,
+    is_lingering: bool,
 }
 
 #[derive(Debug, Default)]
 pub(in crate::report) struct Room {
     entries: Vec<Entry>,
-    activity: Vec<Activity>,
+    /// The nodes that the current call has changed.
     noted: Vec<NodeId>,
+    /// Nodes that still hold a container that has ended. No change will say when that room is free.
+    lingering: Vec<NodeId>,
     /// For each block, no less than the free room of any node in it that is not spent.
     bounds: Vec<Resource>,
     /// Where the last search succeeded.
     lucky_block: usize,
-    /// The answers given since the last change.
+    /// The answers given since the last refresh.
     offers: FxHashMap<(Resource, PartitionId), Offer>,
     free_by_partition: Vec<Resource>,
     cluster_total: Resource,
@@ -56,51 +55,60 @@ impl Room {
     /// Notes that a node has changed, and gained or lost this many containers.
     #[inline]
     pub(in crate::report) fn note(&mut self, node: NodeId, containers: i32) {
-        if node.index() >= self.activity.len() {
-            self.activity.resize(node.index() + 1, Activity::default());
+        if node.index() >= self.entries.len() {
+            self.entries.resize(node.index() + 1, Entry::default());
+            self.bounds.resize(self.entries.len().div_ceil(BLOCK_NODES), Resource::ZERO);
         }
-        let activity = &mut self.activity[node.index()];
-        activity.containers += containers;
-        if !std::mem::replace(&mut activity.is_noted, true) {
+        self.entries[node.index()].containers += containers;
+        if self.noted.last() != Some(&node) {
             self.noted.push(node);
-            self.entries.get(node.index()).inspect(|entry| prefetch(*entry));
         }
     }
 
-    /// Catches up with the nodes that have changed.
+    /// Copies the noted nodes. Right after their call, they are still in the processor's cache.
+    #[inline]
+    pub(in crate::report) fn catch_up(&mut self, rm: &ResourceManager) {
+        let cluster = rm.cluster();
+        self.free_by_partition.resize(cluster.partitions.len(), Resource::ZERO);
+        while let Some(id) = self.noted.pop() {
+            let (node, mut smallest) = (cluster.node(id), cluster.site.minimum_allocation);
+            smallest[Resource::MEMORY] = smallest.memory_mb().max(1);
+            self.copy(node, !rm.policy().fits(&smallest, &node.free));
+            let entry = &mut self.entries[id.index()];
+            let lingers = node.state != NodeState::Gone && node.held_count() as i32 != entry.containers;
+            if lingers && !std::mem::replace(&mut entry.is_lingering, true) {
+                self.lingering.push(id);
+            }
+        }
+    }
+
+    /// Also catches up with what happens without a change. Must come before any question.
     pub(super) fn refresh(&mut self, rm: &ResourceManager) {
         let cluster = rm.cluster();
         // A draining node shrinks without a change of its own.
         if std::mem::replace(&mut self.cluster_total, cluster.total) != cluster.total {
             cluster.nodes.iter().for_each(|node| self.note(node.id, 0));
         }
-        self.entries.resize(cluster.nodes.len(), Entry::default());
-        self.bounds.resize(cluster.nodes.len().div_ceil(BLOCK_NODES), Resource::ZERO);
-        self.free_by_partition.resize(cluster.partitions.len(), Resource::ZERO);
-        if self.noted.is_empty() {
-            return;
-        }
+        self.lingering.iter().for_each(|node| self.entries[node.index()].is_lingering = false);
+        self.noted.append(&mut self.lingering);
+        self.catch_up(rm);
         self.offers.clear();
-        let smallest = cluster.site.minimum_allocation.each_max(Resource::new(1, 0));
-        let mut noted = std::mem::take(&mut self.noted);
-        noted.retain(|&id| {
-            let node = cluster.node(id);
-            self.copy(node, !rm.policy().fits(&smallest, &node.free));
-            let activity = &mut self.activity[id.index()];
-            activity.is_noted = node.state != NodeState::Gone && node.held_count() as i32 != activity.containers;
-            activity.is_noted
-        });
-        self.noted = noted;
     }
 
+    #[inline]
     fn copy(&mut self, node: &Node, is_spent: bool) {
+        let old = self.entries[node.id.index()];
         let entry = match node.state {
-            NodeState::Gone => Entry { is_spent: true, ..Entry::default() },
-            _ => {
-                Entry { free: node.free, partition: node.partition, is_spent, is_reserved: node.reservation.is_some() }
-            }
+            NodeState::Gone => Entry { free: Resource::ZERO, is_spent: true, is_reserved: false, ..old },
+            _ => Entry {
+                free: node.free,
+                partition: node.partition,
+                is_spent,
+                is_reserved: node.reservation.is_some(),
+                ..old
+            },
         };
-        let old = std::mem::replace(&mut self.entries[node.id.index()], entry);
+        self.entries[node.id.index()] = entry;
         self.free_by_partition[old.partition.index()] -= old.free;
         self.free_by_partition[entry.partition.index()] += entry.free;
         self.stranded_mb += entry.stranded_mb() - old.stranded_mb();
