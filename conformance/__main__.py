@@ -36,7 +36,8 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("folders", nargs="*", type=case_folder, metavar="CASE", help="default: the recorded cases")
     command.add_argument("--hadoop", default=VERSION, metavar="VERSION", help=f"default: {VERSION}")
     command.add_argument("--log", action="store_true", help="print the ResourceManager's log on standard error")
-    command.set_defaults(run=lambda a: compare(a.folders or sorted(CASES.iterdir()), a.hadoop, a.log))
+    command.add_argument("--debug", type=int, default=0, metavar="LINE", help="print its reasons for this one call")
+    command.set_defaults(run=lambda a: compare(a.folders or sorted(CASES.iterdir()), a.hadoop, a.log, a.debug))
 
     command = commands.add_parser("campaign", parents=[binary], help="compare the two on random scenarios")
     command.add_argument("--seeds", type=seed_range, default="1-16", metavar="FIRST-LAST", help="default: 1-16")

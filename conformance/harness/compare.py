@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 from .case import read_lines
-from .hadoop import Hadoop, Verdict
+from .hadoop import QUICK_START, Hadoop, Verdict
 
 CALLS_SHOWN = 4
 CALL_WIDTH = 300
@@ -39,10 +39,11 @@ def _differing_keys(verdict: Verdict) -> list[str]:
     ]
 
 
-def compare(folders: list[Path], version: str, log: bool) -> int:
+def compare(folders: list[Path], version: str, log: bool, debug_line: int) -> int:
     """Returns the exit status: 1 for a difference or a crash, 2 for a refusal."""
     outcomes = set()
-    with Hadoop(*(["-Dyarnsim.log=INFO"] if log else []), version=version) as hadoop:
+    options = [QUICK_START, f"-Dyarnsim.log={'INFO' if log else 'OFF'}", f"-Dyarnsim.debugLine={debug_line}"]
+    with Hadoop(*options, version=version) as hadoop:
         for folder in folders:
             verdict = hadoop.verdict(folder)
             outcomes.add(verdict.outcome)

@@ -17,6 +17,9 @@ VERSION = "3.4.1"
 ALL_EQUAL, COUNTER, RANDOM, USUAL = 2, 3, 0, 5
 HASH_MODES = (ALL_EQUAL, COUNTER, RANDOM, USUAL)
 
+# Without the optimising compiler, which repays its own CPU only after minutes.
+QUICK_START = "-XX:TieredStopAtLevel=1"
+
 
 class DriverError(Exception):
     """The driver could not be built, or stopped."""
@@ -102,6 +105,6 @@ class Hadoop:
 
 
 def fresh_verdict(folder: Path, hashes: int) -> Verdict:
-    """From a JVM that has seen no other case, and does not run long enough to repay the optimising compiler."""
-    with Hadoop("-XX:TieredStopAtLevel=1", hashes=hashes) as hadoop:
+    """From a JVM that has seen no other case."""
+    with Hadoop(QUICK_START, hashes=hashes) as hadoop:
         return hadoop.verdict(folder)

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..hadoop import Hadoop
+from ..hadoop import QUICK_START, Hadoop
 from .scenario import generate, scheduler_of
 from .shrink import save, shrink
 from .trial import FAULTS, MEANINGS, Kind, Outcome, Trial
@@ -26,9 +26,7 @@ class Campaign:
         kinds: Counter[Kind] = Counter()
         calls = containers = 0
         seeds = [seed for seed in self.seeds if self.scheduler in (None, scheduler_of(seed))]
-        # The optimising compiler repays its own CPU only in a long campaign.
-        options = ["-XX:TieredStopAtLevel=1"] * (len(seeds) < 100)
-        with Hadoop(*options) if self.asks_hadoop else nullcontext() as hadoop:
+        with Hadoop(QUICK_START) if self.asks_hadoop else nullcontext() as hadoop:
             for seed in seeds:
                 outcome = self._try(seed, hadoop)
                 kinds[outcome.kind] += 1

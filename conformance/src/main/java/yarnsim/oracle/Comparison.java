@@ -14,9 +14,14 @@ import java.nio.file.Path;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.zip.GZIPInputStream;
+import org.apache.log4j.Level;
+import org.apache.log4j.Logger;
 
 /** Puts a case's calls to Hadoop until an answer differs from the one that the case holds. */
 final class Comparison {
+  /** The one call for which Hadoop logs its reasons. */
+  private static final int DEBUG_LINE = Integer.getInteger("yarnsim.debugLine", 0);
+
   private final ObjectNode verdict = JsonNodeFactory.instance.objectNode();
   private final BufferedReader calls;
   private final BufferedReader answers;
@@ -54,7 +59,13 @@ final class Comparison {
     for (ObjectNode call; (call = Json.parse(calls.readLine())) != null; ) {
       line++;
       refuseIfLacking(call);
+      if (line == DEBUG_LINE) {
+        Logger.getRootLogger().setLevel(Level.DEBUG);
+      }
       ObjectNode actual = hadoop.answer(call);
+      if (line == DEBUG_LINE) {
+        Logger.getRootLogger().setLevel(Level.toLevel(System.getProperty("yarnsim.log")));
+      }
       ObjectNode expected = expected();
       if (!actual.equals(Comparison::compareValues, expected)) {
         verdict.set("hadoop", actual);
