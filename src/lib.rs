@@ -4,7 +4,7 @@
 //! or socket, and [`sim::run`], which drives it through a [`scenario::Scenario`] in virtual time.
 //!
 //! Each module imports only from those before it: [`model`], [`conf`], [`workload`], [`rm`], [`am`], [`nm`],
-//! [`transcript`], [`scenario`], [`sim`], `live`, [`report`], [`plan`], [`cli`].
+//! [`transcript`], [`scenario`], [`sim`], [`report`], `live`, [`plan`], [`cli`].
 
 pub mod am;
 pub mod cli;
