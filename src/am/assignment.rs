@@ -15,8 +15,10 @@ const DEFAULT_PRIORITY: i32 = 20;
 #[derive(Clone, Debug)]
 pub struct Assignment {
     pub job: Arc<Job>,
-    /// For each of the job's stages, the size and label of the containers that its tasks run in.
+    /// For each of the job's stages, its size and label.
     pub stages: Vec<(Resource, Option<PartitionId>)>,
+    /// Zero unless the job runs executors.
+    pub executor_size: Resource,
     pub submitted_at: Millis,
     pub heartbeat_ms: Millis,
     /// From starting a container to the start of its work.
@@ -25,6 +27,8 @@ pub struct Assignment {
     pub exit_ms: Millis,
     /// Whether the scheduler counts vcores as well as memory.
     pub counts_vcores: bool,
+    /// Whether to behave as the Scheduler Load Simulator's ApplicationMasters do, whatever the framework.
+    pub acts_as_sls: bool,
 }
 
 impl Assignment {

@@ -46,14 +46,17 @@ impl<T> Default for Backlog<T> {
 }
 
 impl<T: Copy> Backlog<T> {
-    /// The line for a shape. Two shapes of one priority are told apart by an allocation request id.
+    /// The line for a shape.
     pub fn line(&mut self, shape: Shape) -> LineId {
-        LineId(self.lines.iter().position(|line| line.shape == shape).unwrap_or_else(|| {
-            let is_first = self.lines.iter().all(|line| line.shape.priority != shape.priority);
-            let request = if is_first { -1 } else { self.lines.len() as i64 };
-            self.lines.push(Line::new(AskKey { priority: shape.priority, request }, shape));
-            self.lines.len() - 1
-        }))
+        self.lines.iter().position(|line| line.shape == shape).map_or_else(|| self.new_line(shape), LineId)
+    }
+
+    /// A line of its own. Two lines of one priority are told apart by an allocation request id.
+    pub fn new_line(&mut self, shape: Shape) -> LineId {
+        let is_first = self.lines.iter().all(|line| line.shape.priority != shape.priority);
+        let request = if is_first { -1 } else { self.lines.len() as i64 };
+        self.lines.push(Line::new(AskKey { priority: shape.priority, request }, shape));
+        LineId(self.lines.len() - 1)
     }
 
     /// Puts a task at the back of a line.
@@ -75,6 +78,13 @@ impl<T: Copy> Backlog<T> {
         let ticket = line.oldest()?;
         self.has_unsent_rows = true;
         line.remove(ticket).map(|(task, _)| task)
+    }
+
+    /// The same for the line of a key or, if nothing waits there, for the first line in which something does.
+    pub fn take_oldest_for(&mut self, key: AskKey) -> Option<T> {
+        let waiting = self.lines.iter().enumerate().filter(|(_, line)| line.waiting() > 0);
+        let (position, _) = waiting.min_by_key(|(_, line)| line.key != key)?;
+        self.take_oldest(LineId(position))
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::ContainerId;
+use crate::model::{AppId, ContainerId};
 
 /// Reservations use up numbers, and a restart skips 2^40 of them. After a gap longer than this the list starts anew.
 const MAX_GAP: u64 = 64;
@@ -10,6 +10,8 @@ const MAX_GAP: u64 = 64;
 /// Numbers mostly come in order, so a list serves, and costs fewer cache misses than a hash map.
 #[derive(Debug)]
 pub(super) struct ByContainer<T> {
+    /// The attempt's own application and number.
+    owner: (AppId, u32),
     first_number: u64,
     recent: Vec<Option<T>>,
     older: FxHashMap<u64, T>,
@@ -17,13 +19,14 @@ pub(super) struct ByContainer<T> {
 
 impl<T> Default for ByContainer<T> {
     fn default() -> Self {
-        Self { first_number: 0, recent: Vec::new(), older: FxHashMap::default() }
+        Self { owner: Default::default(), first_number: 0, recent: Vec::new(), older: FxHashMap::default() }
     }
 }
 
 impl<T> ByContainer<T> {
     #[inline]
-    pub fn insert(&mut self, ContainerId { number, .. }: ContainerId, value: T) {
+    pub fn insert(&mut self, ContainerId { app, attempt, number }: ContainerId, value: T) {
+        self.owner = (app, attempt);
         if number < self.first_number {
             self.older.insert(number, value);
             return;
@@ -54,6 +57,16 @@ impl<T> ByContainer<T> {
             Some(position) => self.recent.get_mut(position as usize)?.take(),
             None => self.older.remove(&number),
         }
+    }
+
+    /// In order of number.
+    pub fn iter(&self) -> impl Iterator<Item = (ContainerId, &T)> {
+        let (app, attempt) = self.owner;
+        let mut older: Vec<_> = self.older.iter().map(|(number, value)| (*number, value)).collect();
+        older.sort_unstable_by_key(|(number, _)| *number);
+        let recent =
+            (self.first_number..).zip(&self.recent).filter_map(|(number, value)| Some((number, value.as_ref()?)));
+        older.into_iter().chain(recent).map(move |(number, value)| (ContainerId { app, attempt, number }, value))
     }
 
     /// Empties it, and returns what it held in order of number.

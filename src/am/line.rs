@@ -98,6 +98,12 @@ impl<T: Copy> Line<T> {
         self.waiting as u32
     }
 
+    /// Whether any of its tasks, past or present, has named a host.
+    #[inline]
+    pub fn names_hosts(&self) -> bool {
+        !self.rows.is_empty()
+    }
+
     /// Adds the ticket that is being made to a place's row, unless it is there already.
     #[inline]
     fn link(&mut self, place: PlaceId, is_rack: bool) {

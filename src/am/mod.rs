@@ -5,9 +5,13 @@
 mod assignment;
 mod backlog;
 mod by_container;
+mod executors;
 mod failures;
 mod graph;
 mod line;
+mod mapreduce;
+mod service;
+mod sls;
 mod stages;
 mod topology;
 
@@ -16,10 +20,20 @@ pub use topology::{Spot, Topology};
 
 use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, next_on_grid};
 use crate::rm::{Reply, Request};
+use crate::workload::Framework;
 
 /// The ApplicationMaster of a job's framework.
 pub fn master_for(assignment: Assignment) -> Box<dyn Master> {
-    Box::new(stages::StagesMaster::new(assignment))
+    let job = assignment.job.clone();
+    match &job.framework {
+        _ if assignment.acts_as_sls => Box::new(sls::SlsMaster::new(assignment)),
+        Framework::MapReduce(settings) if (1..=2).contains(&job.stages.len()) => {
+            Box::new(mapreduce::MapReduceMaster::new(assignment, settings))
+        }
+        Framework::Executors(settings) => Box::new(executors::ExecutorsMaster::new(assignment, settings)),
+        Framework::Service => Box::new(service::ServiceMaster::new(assignment)),
+        Framework::Stages | Framework::MapReduce(_) => Box::new(stages::StagesMaster::new(assignment)),
+    }
 }
 
 /// One task of a job.

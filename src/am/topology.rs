@@ -1,6 +1,6 @@
 //! Where the workload's hosts and the cluster's nodes are.
 
-use crate::model::{NodeId, PlaceId};
+use crate::model::{Locality, NodeId, PlaceId};
 use crate::workload::HostRef;
 
 /// A host and its rack.
@@ -28,5 +28,16 @@ impl Topology {
     #[inline]
     pub fn node(&self, node: NodeId) -> Spot {
         self.nodes[node.index()]
+    }
+
+    /// How far a node is from the nearest of some hosts. `Node` if there are none.
+    pub(super) fn distance(&self, hosts: &[HostRef], node: NodeId) -> Locality {
+        let node = self.node(node);
+        let distances = hosts.iter().map(|host| match self.host(*host) {
+            spot if spot.host == node.host => Locality::Node,
+            spot if spot.rack == node.rack => Locality::Rack,
+            _ => Locality::Any,
+        });
+        distances.min().unwrap_or(Locality::Node)
     }
 }

@@ -88,6 +88,8 @@ pub struct Timing {
     pub remote_slowdown: f64,
     /// Whether a node also heartbeats when one of its containers ends. Hadoop's does and SLS's does not.
     pub heartbeat_on_exit: bool,
+    /// Whether every ApplicationMaster behaves as SLS's do, and not as its framework's.
+    pub masters_as_sls: bool,
 }
 
 impl Default for Timing {
@@ -100,6 +102,7 @@ impl Default for Timing {
             rack_local_slowdown: 1.0,
             remote_slowdown: 1.0,
             heartbeat_on_exit: true,
+            masters_as_sls: false,
         }
     }
 }

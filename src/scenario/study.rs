@@ -254,6 +254,7 @@ impl Source<'_> {
             rack_local_slowdown: delays.rack_local_slowdown.map_or(default.rack_local_slowdown, Factor::get),
             remote_slowdown: delays.remote_slowdown.map_or(default.remote_slowdown, Factor::get),
             heartbeat_on_exit: delays.heartbeat_on_exit.unwrap_or(default.heartbeat_on_exit),
+            ..default
         })
     }
 

@@ -99,8 +99,7 @@ impl Engine<'_> {
     fn translate(&mut self, job: &Arc<Job>) -> Result<(Submission, Assignment), String> {
         let mut stages = Vec::with_capacity(job.stages.len());
         for stage in &job.stages {
-            let size = if let Framework::Executors(pool) = &job.framework { &pool.size } else { &stage.size };
-            let size = self.rm.cluster().site.resource_types.resolve(size)?;
+            let size = self.rm.cluster().site.resource_types.resolve(&stage.size)?;
             stages.push((size, stage.label.as_deref().map(|label| self.rm.label(label))));
         }
         let master = self.rm.cluster().site.resource_types.resolve(&job.master.size)?;
@@ -117,11 +116,16 @@ impl Engine<'_> {
         let assignment = Assignment {
             job: job.clone(),
             stages,
+            executor_size: match &job.framework {
+                Framework::Executors(pool) => self.rm.cluster().site.resource_types.resolve(&pool.size)?,
+                _ => Resource::ZERO,
+            },
             submitted_at: self.now,
             heartbeat_ms: job.master.heartbeat_ms.unwrap_or(timing.master_heartbeat_ms).max(1),
             launch_ms: job.master.task_launch_ms.unwrap_or(timing.task_launch_ms),
             exit_ms: job.master.exit_ms.unwrap_or(timing.master_exit_ms),
             counts_vcores: !self.rm.policy().fits(&Resource::new(0, 1), &Resource::ZERO),
+            acts_as_sls: timing.masters_as_sls,
         };
         Ok((submission, assignment))
     }

@@ -245,6 +245,8 @@ impl Draft {
             0 | 1 => job["mapreduce"] = json!({"slow_start": self.pick(&[0.05, 0.8])}),
             2 => job["executors"] = json!({"memory": 3072, "slots": 2, "max": 6, "idle": "10s"}),
             3 => job["executors"] = json!({"memory": 2048, "count": 3}),
+            4 => job["executors"] = json!({"memory": 2048, "slots": 1, "max": 20, "idle": "5s", "backlog": "0s"}),
+            5 => job["framework"] = json!("service"),
             _ => {}
         }
         job
