@@ -61,13 +61,14 @@ impl Engine<'_> {
 
     /// Removes a node that has been silent for too long or has drained, or else arranges to look again.
     pub(super) fn check_node(&mut self, node: NodeId) {
-        let deadline = self.rm.deadline(Overdue::SilentNode(node)).min(self.rm.deadline(Overdue::DrainedNode(node)));
-        if deadline <= self.now {
+        let is_down = self.node_managers[node.index()].is_down();
+        let is_due = |overdue| self.rm.deadline(overdue) <= self.now;
+        if (is_down && is_due(Overdue::SilentNode(node))) || is_due(Overdue::DrainedNode(node)) {
             self.remove_node(node);
         } else if self.rm.cluster().node(node).state == NodeState::Decommissioning {
             if let Some(app) = self.rm.app_that_ran_on(node) {
                 self.faults.outages.draining.entry(app).or_default().push(node);
-            } else if !self.node_managers[node.index()].is_down() {
+            } else if !is_down {
                 // Only containers that are being stopped are left.
                 self.schedule(self.rm.cluster().site.node_heartbeat_ms, Event::Fault(Fault::NodeCheck(node)));
             }
