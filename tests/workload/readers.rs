@@ -170,7 +170,9 @@ fn answers_are_merged_by_id_and_the_latest_wins() {
 
 #[test]
 fn a_spark_log_gives_executors_with_overhead_and_the_drivers_pauses() {
-    let job = &jobs(&sample("spark-events"))[0];
+    let workload = sample("spark-events");
+    assert_eq!(host_names(&workload), ["/default-rack/n1"]);
+    let job = &jobs(&workload)[0];
     let Framework::Executors(pool) = &job.framework else { panic!("expected executors") };
     assert_eq!((&pool.size, pool.slots, pool.min, pool.max, pool.idle_ms), (&Size::new(11_264, 4), 2, 0, 9, 30_000));
     assert_eq!((job.master.size.memory_mb, job.master.startup_ms, job.master.exit_ms), (2432, Some(6000), Some(4000)));

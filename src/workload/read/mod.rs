@@ -125,7 +125,7 @@ impl Readers {
             Format::JobHistory => jhist::read(input, out),
             Format::ResourceManagerLog => self.rm_log.read(input, out),
             Format::RestApps => self.rest_apps.read(&mut Json::new(input), out),
-            Format::SparkEvents => self.spark.read(input),
+            Format::SparkEvents => self.spark.read(input, out),
             Format::DynoYarn => dynoyarn::read(&mut Json::new(input), out),
             Format::Swim => swim::read(input, out),
             Format::Spreadsheet => spreadsheet::read(input, out),

@@ -64,6 +64,8 @@ struct Stamped {
 
 #[derive(Deserialize)]
 struct ExecutorInfo {
+    #[serde(rename = "Host", default)]
+    host: String,
     #[serde(rename = "Total Cores")]
     cores: Option<i64>,
 }
@@ -117,7 +119,7 @@ struct TaskInfo {
 pub struct Logs(BTreeMap<PathBuf, Attempt>);
 
 impl Logs {
-    pub fn read(&mut self, input: Input) -> Result<(), InputError> {
+    pub fn read(&mut self, input: Input, out: &mut Collector) -> Result<(), InputError> {
         let file: &Path = &input.origin.file.clone();
         let rolled =
             |folder: &&Path| folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("eventlog_v2"));
@@ -125,7 +127,7 @@ impl Logs {
         let attempt = self.0.entry(folder.unwrap_or(file).into()).or_default();
         attempt.file.get_or_insert(input.origin.clone());
         let still_written = file.extension().is_some_and(|extension| extension == "inprogress");
-        input.lines(|line| if still_written && !line.ends_with('\n') { Ok(()) } else { attempt.take(line) })
+        input.lines(|line| if still_written && !line.ends_with('\n') { Ok(()) } else { attempt.take(line, out) })
     }
 
     pub fn finish(self, out: &mut Collector) -> Result<(), InputError> {
@@ -162,7 +164,7 @@ fn event_name(line: &str) -> Result<&str, InputError> {
 }
 
 impl Attempt {
-    fn take(&mut self, line: &str) -> Result<(), InputError> {
+    fn take(&mut self, line: &str, out: &mut Collector) -> Result<(), InputError> {
         match event_name(line)?.strip_prefix("SparkListener").unwrap_or_default() {
             "ApplicationStart" => {
                 let start: Start = parse(line)?;
@@ -174,7 +176,10 @@ impl Attempt {
             "ExecutorAdded" => {
                 let Stamped { time_ms, executor } = parse(line)?;
                 self.first_executor_ms = Some(self.time(time_ms)?.min(self.first_executor_ms.unwrap_or(time_ms)));
-                self.executor_cores = executor.and_then(|executor| executor.cores);
+                self.executor_cores = executor.as_ref().and_then(|executor| executor.cores);
+                if let Some(executor) = executor.filter(|executor| !executor.host.is_empty()) {
+                    out.hosts.named(&executor.host)?;
+                }
                 self.executors = self.executors.saturating_add(1);
             }
             "StageSubmitted" | "StageCompleted" => {
