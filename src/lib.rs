@@ -4,7 +4,7 @@
 //! or socket, and [`sim::run`], which drives it through a [`scenario::Scenario`] in virtual time.
 //!
 //! Each module imports only from those before it: [`model`], [`conf`], [`workload`], [`rm`], [`am`], [`nm`],
-//! [`transcript`], [`scenario`], [`sim`], [`report`], `live`, [`plan`], [`cli`].
+//! [`transcript`], [`scenario`], [`sim`], [`sls`], [`report`], `live`, [`plan`], [`cli`].
 
 pub mod am;
 pub mod cli;
@@ -18,5 +18,6 @@ pub mod report;
 pub mod rm;
 pub mod scenario;
 pub mod sim;
+pub mod sls;
 pub mod transcript;
 pub mod workload;

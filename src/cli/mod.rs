@@ -8,6 +8,7 @@ mod output;
 mod replay;
 mod run;
 mod size;
+mod sls;
 mod studies;
 mod tune;
 
@@ -33,6 +34,7 @@ enum Command {
     Size(size::SizeArgs),
     Tune(tune::TuneArgs),
     Merge(run::MergeArgs),
+    Sls(sls::Args),
     Replay(replay::Args),
     Inspect(inspect::Args),
     Convert(convert::Args),
@@ -54,6 +56,7 @@ fn dispatch(command: Command) -> CommandResult {
         Command::Size(args) => size::size(&args),
         Command::Tune(args) => tune::tune(&args),
         Command::Merge(args) => run::merge(&args),
+        Command::Sls(args) => sls::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Convert(args) => convert::run(&args),

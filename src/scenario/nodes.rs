@@ -44,6 +44,11 @@ impl NodePlan {
             .fold(listed, |sum, (group, _)| sum.saturating_add(group.count))
     }
 
+    /// The labels that listed nodes share, each marked as not exclusive.
+    pub(super) fn shared_labels(&self) -> impl Iterator<Item = (String, bool)> {
+        self.listed.iter().filter(|node| node.label_is_shared).filter_map(|node| Some((node.label.clone()?, false)))
+    }
+
     fn has_flexible_group(&self) -> bool {
         self.groups.iter().any(|(group, _)| !group.fixed)
     }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use super::faults::FaultPlan;
 use super::nodes::NodePlan;
-use super::{Change, Factor, LabelSpec, NodeSpec, Override, Scenario, Shape, Slo, Timing, assumed, is_within};
+use super::{
+    Change, DEFAULT_SEED, Factor, LabelSpec, NodeSpec, Override, Scenario, Shape, Slo, Timing, assumed, is_within,
+};
 use crate::conf::capacity::{AutoCreation, CapacityConf};
 use crate::conf::fair::FairSettings;
 use crate::conf::{Conf, SCHEDULER_CLASS, SchedulerKind, Setting, Site};
 use crate::model::{InputError, Millis, Origin, nearest};
-use crate::workload::{Reshape, Workload};
+use crate::workload::{Node, Reshape, Workload};
 
 const NODE_MEMORY: &str = "yarn.nodemanager.resource.memory-mb";
 const LABELS_ENABLED: &str = "yarn.node-labels.enabled";
@@ -53,6 +55,37 @@ pub struct Period {
 }
 
 impl Recipe {
+    /// A workload on listed nodes, which the file at `origin` names, with all else at its default.
+    pub(crate) fn of(workload: Workload, conf: Conf, nodes: Vec<Node>, origin: Origin) -> Self {
+        let nodes = NodePlan {
+            listed: nodes.into(),
+            listed_origin: origin.clone(),
+            groups: Vec::new(),
+            total: None,
+            shape: None,
+        };
+        Self {
+            name: String::new(),
+            seed: DEFAULT_SEED,
+            load: Factor::ONE,
+            slos: Vec::new(),
+            origin,
+            assumptions: workload.assumptions().to_vec(),
+            workload,
+            period: Period::default(),
+            queue_moves: Vec::new(),
+            container_factors: Vec::new(),
+            conf,
+            scheduler: None,
+            settings: Vec::new(),
+            labels: nodes.shared_labels().collect(),
+            nodes,
+            timing: Timing::default(),
+            faults: FaultPlan::default(),
+            is_bare: false,
+        }
+    }
+
     /// The same, but for `changes`.
     pub fn with<'a>(&self, changes: impl IntoIterator<Item = &'a Change>) -> Self {
         let mut recipe = self.clone();

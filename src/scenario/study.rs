@@ -159,8 +159,7 @@ impl Source<'_> {
             wire.conf.as_ref().map_or_else(|| Ok(Conf::shipped()), |paths| self.read_named(paths, Conf::load))?;
         let factor = |entry: &Entry| entry.text().parse().map(Factor::get);
         let (nodes, cluster_assumptions) = self.nodes(wire, &workload)?;
-        let shared = nodes.listed.iter().filter(|node| node.label_is_shared);
-        let shared = shared.filter_map(|node| Some((node.label.clone()?, false)));
+        let shared = nodes.shared_labels();
         Ok(Recipe {
             name: self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             seed: wire.seed.unwrap_or(DEFAULT_SEED),
