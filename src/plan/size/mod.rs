@@ -192,6 +192,10 @@ impl Search<'_> {
         let (range, start, stride) = self.ladder.bounds(&self.recipe);
         Boundary::find(range, start, stride, |rung| {
             let recipe = self.recipe.with(&[self.ladder.change(rung)]);
+            // Such as a cluster too small to have the node that a fault names.
+            if rung != start && recipe.build().is_err() {
+                return Ok(false);
+            }
             let simulate = |seeds| simulate_seeds(&recipe, seeds, self.progress, |report| report.summary);
             let runs = self.probes.entry(rung).or_default();
             // The other seeds cost nothing where the first one fails.
