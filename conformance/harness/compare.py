@@ -18,8 +18,8 @@ def describe(folder: Path, verdict: Verdict) -> str:
         return f"refused at line {verdict.line}, because Hadoop's driver lacks {verdict.detail}"
     calls = list(enumerate(read_lines(folder, "calls")[: verdict.line], 1))[-CALLS_SHOWN:]
     rows = [f"{number}: {call[:CALL_WIDTH]}" for number, call in calls]
-    if verdict.outcome == "crash":
-        headline = f"Hadoop crashes at line {verdict.line}"
+    if verdict.outcome in ("crash", "hang"):
+        headline = f"Hadoop {'crashes' if verdict.outcome == 'crash' else 'never returns'} at line {verdict.line}"
         rows += verdict.detail.splitlines()[:8]
     else:
         headline = f"the answer to line {verdict.line} differs, after {verdict.containers:,} equal containers"

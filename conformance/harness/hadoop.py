@@ -29,7 +29,7 @@ class DriverError(Exception):
 class Verdict:
     """How far Hadoop agreed with a case."""
 
-    outcome: Literal["same", "differs", "crash", "unsupported"]
+    outcome: Literal["same", "differs", "crash", "hang", "unsupported"]
     line: int
     containers: int
     detail: str = ""
@@ -101,7 +101,10 @@ class Hadoop:
         types = tuple(re.findall(r"yarn\.resource-types\s*</name>\s*<value>([^<]*)", settings))
         if types not in self._drivers:
             self._drivers[types] = self._running.enter_context(_driver(self._command))
-        return Verdict(**self._drivers[types](str(folder)))
+        verdict = Verdict(**self._drivers[types](str(folder)))
+        if verdict.outcome == "hang":
+            del self._drivers[types]  # It has exited.
+        return verdict
 
 
 def fresh_verdict(folder: Path, hashes: int) -> Verdict:

@@ -18,7 +18,7 @@ MEANINGS: dict[Kind, str] = {
     "differs": "with a differing answer",
     "skipping": "whose output changes with --every-heartbeat",
     "failed": "that could not be run or compared",
-    "crash": "set aside because Hadoop crashes",
+    "crash": "set aside because Hadoop crashes or hangs",
     "unstable": "set aside because Hadoop disagrees with itself between JVMs",
 }
 FAULTS: set[Kind] = {"differs", "skipping", "failed"}
@@ -78,7 +78,7 @@ class Trial:
         text = describe(self.transcript, verdict)
         if verdict.outcome == "unsupported" or (verdict.outcome == "crash" and verdict.line == 0):
             return Outcome("failed", text, verdict)
-        return Outcome(verdict.outcome, text, verdict)
+        return Outcome("crash" if verdict.outcome == "hang" else verdict.outcome, text, verdict)
 
     def _simulate(self, file: Path, name: str, *options: str) -> dict[str, bytes]:
         """The reports that a run writes, by file name."""

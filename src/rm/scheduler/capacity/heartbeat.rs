@@ -8,17 +8,21 @@ use super::preemption::Evictions;
 use crate::model::{Locality, NEVER, NodeId, PartitionId, Resource};
 use crate::rm::{Cluster, NodeState, Rank};
 
+/// The default cap on the proposals of one heartbeat.
+const MAX_REFUSALS: usize = 100;
+
 impl Capacity {
     /// Gives a node containers until it is full or reserved, or a cap for one heartbeat is reached.
     #[inline]
     pub(super) fn fill(&mut self, cluster: &mut Cluster, node: NodeId) {
         let caps = self.conf.per_heartbeat;
-        let mut off_switch = 0;
+        let (mut off_switch, mut refusals) = (0, 0);
         for _ in 0..caps.containers {
             let Some((proposal, is_committed)) = self.round(cluster, node) else { return };
             off_switch += i32::from(proposal.locality == Locality::Any);
-            // Without a cap, Hadoop would make a refused proposal again for ever.
-            let is_stuck = !is_committed && caps.containers == i32::MAX;
+            refusals += usize::from(!is_committed);
+            // Without a cap, Hadoop makes a refused proposal for ever, unless a delay runs out first.
+            let is_stuck = caps.containers == i32::MAX && refusals > cluster.node_count.max(MAX_REFUSALS);
             if proposal.action == Action::Reserve || off_switch >= caps.off_switch || is_stuck {
                 return;
             }

@@ -82,6 +82,8 @@ pub(super) struct Users {
     active: (Vec<UserSlot>, usize),
     active_weight: f32,
     has_weights: bool,
+    /// Whether a user may have been forgotten who still has activated applications.
+    pub is_miscounted: bool,
     asking_users: u32,
     /// Users with applications that wait for activation and none that is activated.
     waiting_users: u32,
@@ -153,6 +155,7 @@ impl Users {
         self.waiting_users -= u32::from(user.only_waits());
         user.waiting_apps += more_waiting;
         user.activated_apps += more_activated;
+        self.is_miscounted |= user.waiting_apps < 0 || user.activated_apps < 0;
         self.waiting_users += u32::from(user.only_waits());
     }
 

@@ -131,6 +131,9 @@ impl Claims {
         if capacity.leaf(id).served.is_empty() {
             return sum;
         }
+        if capacity.leaf(id).users.is_miscounted {
+            capacity.recall_users(id, capacity.leaf(id).served.len());
+        }
         // Hadoop fills its cache of the limit even if nobody asks, and later activations depend on when it does.
         let limit = capacity.cached_user_limit(cluster, id, partition, Among::Active);
         if capacity.usage(id, partition).asking_keys == 0 {
@@ -160,6 +163,17 @@ impl Claims {
     pub fn note_underserved(&mut self, queue: QueueId, partition: PartitionId) {
         if !std::mem::replace(&mut self[(queue, partition)].is_underserved, true) {
             self.underserved[partition.index()].push(queue);
+        }
+    }
+}
+
+impl Capacity {
+    /// Looking at the users of a leaf's first applications brings back any that Hadoop has forgotten by mistake.
+    pub(super) fn recall_users(&mut self, leaf: QueueId, apps: usize) {
+        let users = self.leaf(leaf).apps().take(apps).map(|app| self.apps[app].user);
+        for user in users.filter(|user| !self.leaf(leaf).users[*user].exists).collect::<Vec<_>>() {
+            self.touch(leaf);
+            self.leaf_mut(leaf).users.admit(user);
         }
     }
 }

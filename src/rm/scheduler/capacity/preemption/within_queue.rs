@@ -93,6 +93,7 @@ impl Round<'_> {
         if !is_shared || self.capacity.load(self.cluster, leaf, partition, true) < settings.threshold {
             return None;
         }
+        self.capacity.recall_users(leaf, usize::MAX);
         let user_limit = self.capacity.cached_user_limit(self.cluster, leaf, partition, Among::All);
         let mut plan = Plan { leaf, partition, user_limit, stakes: Vec::new(), users: FxHashMap::default() };
         if self.capacity.usage(leaf, partition).asking_keys > 0 {

@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 import java.util.zip.GZIPInputStream;
 import org.apache.log4j.Level;
 import org.apache.log4j.Logger;
@@ -26,7 +27,7 @@ final class Comparison {
   private final BufferedReader calls;
   private final BufferedReader answers;
   private ObjectNode nextAnswer;
-  private int line;
+  private volatile int line;
   private long containers;
 
   private Comparison(BufferedReader calls, BufferedReader answers) throws IOException {
@@ -35,15 +36,20 @@ final class Comparison {
     nextAnswer = Json.parse(answers.readLine());
   }
 
-  /** `outcome` is same, differs, crash or unsupported; `line` and `containers` say how far it got. */
-  static ObjectNode verdict(Path folder) throws IOException {
+  /**
+   * `outcome` is same, differs, crash or unsupported; `line` and `containers` say how far it got.
+   * If Hadoop hangs, this never returns, and another thread gives the verdict to `lastWords`.
+   */
+  static ObjectNode verdict(Path folder, Consumer<ObjectNode> lastWords) throws IOException {
     try (BufferedReader calls = open(folder, "calls.jsonl"); BufferedReader answers = open(folder, "answers.jsonl")) {
-      return new Comparison(calls, answers).run(folder);
+      return new Comparison(calls, answers).run(folder, lastWords);
     }
   }
 
-  private ObjectNode run(Path folder) {
-    try (Calls hadoop = new Calls(folder)) {
+  private ObjectNode run(Path folder, Consumer<ObjectNode> lastWords) {
+    Runnable giveUp = () ->
+        lastWords.accept(verdict.put("outcome", "hang").put("line", line).put("containers", containers));
+    try (Calls hadoop = new Calls(folder); Watchdog watchdog = new Watchdog(() -> line, giveUp)) {
       verdict.put("outcome", agrees(hadoop) ? "same" : "differs");
     } catch (Unsupported refusal) {
       verdict.put("outcome", "unsupported").put("detail", refusal.getMessage());

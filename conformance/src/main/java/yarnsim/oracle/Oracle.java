@@ -12,6 +12,7 @@ public final class Oracle {
   private static final String USAGE = """
       usage: Oracle answer CASE   reads calls, writes Hadoop's answers
              Oracle compare       reads names of case folders, writes a verdict on each""";
+  private static final PrintStream OUT = new PrintStream(System.out, true, StandardCharsets.UTF_8);
 
   private Oracle() {}
 
@@ -27,7 +28,10 @@ public final class Oracle {
           serve(call -> calls.answer(Json.parse(call)));
         }
       } else if (args.length == 1 && args[0].equals("compare")) {
-        serve(folder -> Comparison.verdict(Path.of(folder)));
+        serve(folder -> Comparison.verdict(Path.of(folder), verdict -> {
+          OUT.println(verdict);
+          System.exit(1);
+        }));
       } else {
         System.err.println(USAGE);
         System.exit(2);
@@ -40,11 +44,10 @@ public final class Oracle {
   }
 
   private static void serve(Responder responder) throws Exception {
-    PrintStream out = new PrintStream(System.out, true, StandardCharsets.UTF_8);
     System.setOut(System.err); // Only answers may reach stdout.
     BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line; (line = in.readLine()) != null; ) {
-      out.println(responder.to(line));
+      OUT.println(responder.to(line));
     }
   }
 }
