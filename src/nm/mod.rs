@@ -2,6 +2,10 @@
 //!
 //! It starts no process and reads no clock. Its driver, simulated or live, does both.
 
+mod memory;
+
+pub use memory::{MemoryChecks, ProcessMemory};
+
 use crate::model::{ContainerId, Depth, Exit, prefetch, prefetch_end};
 
 /// One node's containers. A container counts as running from the moment it is accepted.

@@ -44,7 +44,7 @@ pub enum Call<'a> {
     Recommission(NodeId),
     /// The ApplicationMaster fell silent: its attempt fails.
     ExpireMaster(AppId),
-    /// The container was handed over and never launched.
+    /// The container was handed over and never launched, or was an ApplicationMaster's and is lost after a restart.
     ExpireContainer(ContainerId),
     /// The ResourceManager starts again, knowing only what it stored. Nodes and ApplicationMasters register anew.
     Restart {

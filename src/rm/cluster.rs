@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::heartbeats::Wheel;
+use super::recovery::Recovery;
 use super::store::{Launch, Record, Slot, Store};
 use super::timers::Timers;
 use super::{App, Change, Container, Held, Names, Node, NodeState, Pace, QueueTree, Tick};
@@ -40,6 +41,7 @@ pub struct Cluster {
     pub used: Resource,
     pub(super) pace: Pace,
     pub(super) epoch: u32,
+    pub(super) recovery: Recovery,
     /// Whether to note where each application has run, which only a graceful decommission asks.
     pub(super) remembers_runs: bool,
     /// The most of each type on any node; `None` without nodes.
@@ -76,6 +78,7 @@ impl Cluster {
             used: Resource::ZERO,
             pace,
             epoch: 0,
+            recovery: Recovery::default(),
             remembers_runs: true,
             largest_node: None,
             nodes_by_place: FxHashMap::default(),
@@ -172,7 +175,8 @@ impl Cluster {
     }
 
     pub fn cap_by_largest_node(&self, maximum: Resource) -> Resource {
-        self.largest_node.map_or(maximum, |largest| maximum.each_min(largest))
+        let largest = self.largest_node.filter(|_| self.now >= self.recovery.uncapped_until);
+        largest.map_or(maximum, |largest| maximum.each_min(largest))
     }
 
     #[inline]

@@ -96,7 +96,10 @@ impl ResourceManager {
     }
 
     pub(super) fn expire_container(&mut self, id: ContainerId) -> Result<(), Refusal> {
-        self.known_app(id.app)?;
+        let is_master = self.known_app(id.app)?.attempt.master == Some(id);
+        if is_master && self.cluster.container(id).is_none() {
+            self.master_ended(id.app, None, Exit::ABORTED);
+        }
         self.policy.end_container(&mut self.cluster, id, Exit::ABORTED);
         Ok(())
     }

@@ -1,8 +1,11 @@
 //! Restart that preserves work: what is stored, and how the rest is rebuilt from what the nodes report.
 
+use rustc_hash::FxHashSet;
+
 use super::timers::Timers;
 use super::{
-    App, AttemptState, Change, FinalState, NodeState, Partition, Reason, Refusal, ResourceManager, Row, Submission,
+    App, AttemptState, Change, Cluster, FinalState, NodeState, Partition, Reason, Refusal, ResourceManager, Row,
+    Submission,
 };
 use crate::model::{AppId, AppTable, AskKey, ContainerId, Exit, Millis, NEVER, NodeId, Resource};
 
@@ -32,7 +35,27 @@ pub struct Survivor {
     pub exit: Option<Exit>,
 }
 
+/// Which nodes can still bring containers from before the last restart.
+#[derive(Debug, Default)]
+pub(super) struct Recovery {
+    /// A node that is not back by then counts as lost, as it would have without the restart.
+    until: Millis,
+    /// Those that have had their say. One that leaves and returns has lost its containers meanwhile.
+    rejoined: FxHashSet<NodeId>,
+    /// Before this time the largest node may not be back, so it caps no ask.
+    pub uncapped_until: Millis,
+}
+
 impl ResourceManager {
+    /// Whether a container that was on `node` before a restart is not live and never will be. Its ApplicationMaster
+    /// must be told so, or it would wait for ever.
+    pub fn is_lost(&self, now: Millis, id: ContainerId, node: &str) -> bool {
+        let cluster = &self.cluster;
+        cluster.predates_restart(id)
+            && cluster.container(id).is_none()
+            && (now >= cluster.recovery.until || cluster.find_node(node).is_some())
+    }
+
     /// What a restart needs of an unfinished application. It changes when the application is accepted, moved or given
     /// a new priority, when an ApplicationMaster is launched or unregisters, and when an attempt ends.
     pub fn stored(&self, app: &App) -> StoredApp {
@@ -58,6 +81,8 @@ impl ResourceManager {
         if !stored.is_empty() {
             self.paused_until = cluster.now + cluster.site.recovery_wait_ms;
         }
+        let until = cluster.now + cluster.site.node_expiry_ms;
+        cluster.recovery = Recovery { until, rejoined: FxHashSet::default(), uncapped_until: self.paused_until };
         let mut lost: Vec<AppId> = forgotten.iter().map(|(id, _)| id).collect();
         for app in stored {
             if self.recover(app).is_err() {
@@ -125,10 +150,13 @@ impl ResourceManager {
     /// will not know.
     pub(super) fn adopt_survivors(&mut self, node: NodeId, survivors: &[Survivor]) {
         let cluster = &mut self.cluster;
+        if cluster.now >= cluster.recovery.until || !cluster.recovery.rejoined.insert(node) {
+            return;
+        }
         for survivor in survivors {
             let id = survivor.id;
             let Some(attempt) = cluster.apps.get(id.app).map(|app| &app.attempt) else { continue };
-            let is_older = id.number >> 40 < u64::from(cluster.epoch);
+            let is_older = cluster.predates_restart(id);
             if !attempt.is_recovered || attempt.number != id.attempt || !is_older || cluster.container(id).is_some() {
                 continue;
             }
@@ -139,5 +167,11 @@ impl ResourceManager {
                 self.policy.end_container(cluster, id, exit);
             }
         }
+    }
+}
+
+impl Cluster {
+    pub(super) fn predates_restart(&self, id: ContainerId) -> bool {
+        id.number >> 40 < u64::from(self.epoch)
     }
 }

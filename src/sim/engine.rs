@@ -138,7 +138,8 @@ impl<'a> Engine<'a> {
         let event_at = self.calendar.next_at();
         let arrival_at = self.arrivals.next_at();
         let hope_until = self.hope_until.max(self.faults.repaired_at);
-        let give_up_at = if arrival_at < NEVER { NEVER } else { hope_until + self.stall_ms() };
+        let is_busy = self.machine.as_ref().is_some_and(|machine| machine.is_busy());
+        let give_up_at = if arrival_at < NEVER || is_busy { NEVER } else { hope_until + self.stall_ms() };
         let own_at = event_at.min(arrival_at).min(give_up_at);
         let heartbeat = self.rm.next_heartbeat(own_at);
         let tick = self.rm.next_tick(heartbeat.map_or(own_at, |(time, _)| time));

@@ -103,6 +103,9 @@ pub trait Machine {
     /// Stops a container's processes, if it has any. The run takes it to have ended, and ignores its exit.
     fn stop(&mut self, container: ContainerId);
 
+    /// Whether any task is running. A real one may outlast its duration by any time.
+    fn is_busy(&self) -> bool;
+
     /// Blocks until `until`, or until a task ends first. An error, such as an interrupt, ends the run.
     fn wait(&mut self, until: Millis) -> Result<Option<TaskExit>, InputError>;
 }
