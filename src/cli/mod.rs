@@ -4,7 +4,10 @@ mod convert;
 mod explain;
 mod generate;
 mod inspect;
+#[cfg(feature = "executor")]
+mod live;
 mod output;
+mod player;
 mod replay;
 mod run;
 mod size;
@@ -39,11 +42,17 @@ enum Command {
     Inspect(inspect::Args),
     Convert(convert::Args),
     Generate(generate::Args),
+    #[cfg(feature = "executor")]
+    #[command(flatten)]
+    Live(live::Command),
 }
 
 /// Runs the command named on the command line.
 pub fn main() -> ExitCode {
-    dispatch(Cli::parse().command).unwrap_or_else(|error| {
+    let arguments = std::env::args_os();
+    #[cfg(feature = "executor")]
+    let arguments = live::with_double_dashes(arguments);
+    dispatch(Cli::parse_from(arguments).command).unwrap_or_else(|error| {
         output::tell("error", error);
         ExitCode::from(2)
     })
@@ -61,5 +70,7 @@ fn dispatch(command: Command) -> CommandResult {
         Command::Inspect(args) => inspect::run(&args),
         Command::Convert(args) => convert::run(&args),
         Command::Generate(args) => generate::run(&args),
+        #[cfg(feature = "executor")]
+        Command::Live(command) => live::run(command),
     }
 }

@@ -8,6 +8,7 @@ use clap::Args;
 
 use super::CommandResult;
 use super::output::tell;
+use super::player::Player;
 use super::studies::{StudyArgs, progress_bar};
 use crate::model::InputError;
 use crate::plan::{Batch, Contrast, Grid, Outcome, Shard};
@@ -34,6 +35,9 @@ pub(super) struct RunArgs {
     /// Also save the calls to the ResourceManager and its answers, to be put to real Hadoop
     #[arg(long, value_name = "DIR", conflicts_with = "shard")]
     transcript: Option<PathBuf>,
+    /// Run each task as a real process, in real time. Only this runs the commands that a workload holds
+    #[arg(long, hide = !cfg!(feature = "executor"), conflicts_with = "shard")]
+    live: bool,
     /// Do only every Nth run, starting with the Ith; `yarnsim merge` puts the shards together
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -74,13 +78,15 @@ struct GridArgs {
 pub(super) fn run(args: &RunArgs) -> CommandResult {
     let (grid, baselines) = args.grid.read()?;
     let extras = format!("{}{}", args.grid.extras(), if args.transcript.is_some() { "transcript" } else { "" });
-    let batch = Batch::new(&grid, &args.grid.out, args.shard, &extras)?;
+    let player = if args.live { Some(Player::prepare(&grid)?) } else { None };
+    let batch = Batch::new(&grid, &args.grid.out, args.shard, &(extras + if args.live { "live" } else { "" }))?;
     let (total, finished) = (batch.runs().len(), batch.finished_count());
     if finished > 0 {
         tell("note", format!("Resuming: an earlier attempt finished {finished} of the {total} runs."));
     }
     let bar = progress_bar(Some(total));
-    let outcomes = batch.run(|scenario, folder| args.measure(scenario, folder, total), &|| bar.inc(1))?;
+    let outcomes =
+        batch.run(|scenario, folder| args.measure(scenario, folder, total, player.as_ref()), &|| bar.inc(1))?;
     drop(bar);
     match args.shard {
         Some(_) => args.grid.show_shard(&outcomes),
@@ -96,7 +102,13 @@ pub(super) fn merge(args: &MergeArgs) -> CommandResult {
 
 impl RunArgs {
     /// One of `total` runs. The transcript of an only run is the folder itself.
-    fn measure(&self, scenario: &Scenario, folder: &Path, total: usize) -> Result<RunReport, InputError> {
+    fn measure(
+        &self,
+        scenario: &Scenario,
+        folder: &Path,
+        total: usize,
+        player: Option<&Player>,
+    ) -> Result<RunReport, InputError> {
         let case = |folder: &PathBuf| if total == 1 { folder.clone() } else { folder.join(&scenario.name) };
         let options = sim::Options {
             every_heartbeat: self.every_heartbeat,
@@ -104,7 +116,12 @@ impl RunArgs {
             policy: None,
         };
         let containers = self.grid.containers.then(|| folder.join("containers.csv"));
-        report::measure(scenario, &options, containers.as_deref())
+        match player {
+            None => report::measure(scenario, &options, containers.as_deref()),
+            Some(player) => report::measure_with(scenario, containers.as_deref(), |observer| {
+                player.play(scenario, &options, folder, observer)
+            }),
+        }
     }
 }
 

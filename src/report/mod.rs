@@ -24,6 +24,8 @@ pub(crate) use cause::counted;
 pub use cause::{Amount, Cause, Obstacle};
 pub use comparison::{Comparison, Curve, CurvePoint, Entry, Series, Unit};
 pub use findings::Finding;
+#[cfg(feature = "executor")]
+pub(crate) use html::link_to;
 pub use measures::{AppCounts, Deadlines, Measures, Times};
 pub use record::{measure, measure_with};
 use serde::{Deserialize, Serialize};
@@ -32,6 +34,7 @@ pub use summary::{LostWork, QueueSummary, Replay, SloResult, Summary, UserSummar
 pub(crate) use table::format_percent;
 pub use table::{Cell, Table, Tone, printable};
 pub use timeline::{Load, QueueTimeline, Timeline};
+pub use waits::WaitsNow;
 
 /// Everything that is kept of one run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -24,7 +24,7 @@ impl Tone {
         if is_good { Self::Good } else { Self::Bad }
     }
 
-    pub(super) fn class(self) -> &'static str {
+    pub(crate) fn class(self) -> &'static str {
         match self {
             Self::Plain => "",
             Self::Good => "good",
@@ -117,7 +117,7 @@ impl Table {
     }
 
     /// For each column, whether it holds figures, which align to the right.
-    pub(super) fn numeric_columns(&self) -> Vec<bool> {
+    pub(crate) fn numeric_columns(&self) -> Vec<bool> {
         let is_numeric =
             |column| self.rows.iter().filter_map(|row| row.get(column)).any(|cell: &Cell| cell.number.is_some());
         (0..self.columns.len()).map(is_numeric).collect()

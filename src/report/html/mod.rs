@@ -100,7 +100,7 @@ fn cause_figure(rows: &[(&str, &Measures)], caption: &str) -> io::Result<Option<
 }
 
 /// Percent-encodes a relative path, so that a scenario's name cannot become a scheme or a fragment.
-fn link_to(path: &str) -> String {
+pub(crate) fn link_to(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte);
     path.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
 }

@@ -4,6 +4,7 @@
 //! is judged when a group forms and at each sample, so the cost follows the groups and not the applications.
 
 mod judge;
+mod now;
 mod room;
 
 use std::collections::BTreeSet;
@@ -12,6 +13,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::judge::{Judge, Preference, Verdict};
+pub use self::now::WaitsNow;
 use self::room::Room;
 use super::{Cause, Wait};
 use crate::conf::Conf;

@@ -1,0 +1,345 @@
+//! The ResourceManager while it leads: the core, its clock, and the records that follow the core's changes.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use super::history::Work;
+use super::hosts::HostLists;
+use super::journal::{Blob, Journal};
+use super::masters::Session;
+use super::nodes::NodeEntry;
+use super::record::{Outcome, Record};
+use crate::live::protocol::{FinalStatus, Grant, Placed, Program, shortened};
+use crate::live::rest::{AppState, NodeState};
+use crate::live::store::{Fault, Store};
+use crate::live::{AppName, ContainerName, log, log_at, wall_clock_ms};
+use crate::model::{AppId, ContainerId, Exit, InputError, Millis};
+use crate::rm::{Call, Change, Container, FinalState, Overdue, Pace, Refusal, ResourceManager, StoredApp};
+use crate::transcript::Recorder;
+
+/// An application that is kept.
+pub(super) struct AppEntry {
+    pub record: Record,
+    pub session: Session,
+    pub work: Work,
+}
+
+impl From<Record> for AppEntry {
+    fn from(record: Record) -> Self {
+        Self { record, session: Session::default(), work: Work::default() }
+    }
+}
+
+pub(super) struct Active {
+    pub context: Arc<Context>,
+    pub rm: ResourceManager,
+    pub journal: Journal,
+    pub apps: BTreeMap<AppId, AppEntry>,
+    /// By [`crate::model::NodeId`].
+    pub nodes: Vec<NodeEntry>,
+    pub hosts: HostLists,
+    /// What the heartbeat being handled says about the containers that it reports.
+    pub diagnostics: FxHashMap<ContainerId, String>,
+    /// Why the call being made ends an application or an attempt, if it does.
+    pub cause: Option<String>,
+    /// Whether an answer is waiting that a deposed leader must not give.
+    pub must_confirm_lead: bool,
+    /// Whether a panic has left it in an unknown state.
+    pub is_broken: bool,
+    /// The applications that are done, oldest first.
+    done: VecDeque<AppId>,
+    unsaved: BTreeSet<AppId>,
+    /// To be logged once they are committed.
+    news: Vec<String>,
+    recorder: Option<Recorder>,
+    /// The core's time at one instant. It moves on steadily, whatever happens to the system's clock.
+    started: (Millis, Instant),
+}
+
+impl Active {
+    /// Takes up all that the store holds, under the configuration as its files stand now.
+    pub fn recover(context: Arc<Context>, store: Box<dyn Store>) -> Result<Self, Fault> {
+        let conf = context.setup.read_conf().map_err(Fault::Passing)?;
+        let rm = ResourceManager::new(&conf, Pace::Every).map_err(Fault::Passing)?;
+        let hosts = HostLists::read(conf.table()).map_err(Fault::Passing)?;
+        let (journal, mut records) = Journal::open(store)?;
+        records.sort_by_key(|record| record.outcome.as_ref().map(|outcome| outcome.at));
+        let latest = records.iter().map(|record| record.submitted_at).max().unwrap_or(0);
+        let folder = context.options.transcript.as_deref().map(|folder| case_folder(folder, journal.header.epoch));
+        let mut active = Self {
+            recorder: folder.map(|folder| Recorder::create(&folder, &conf)).transpose().map_err(Fault::Passing)?,
+            started: ((wall_clock_ms() - journal.header.cluster).max(latest), Instant::now()),
+            done: records.iter().filter(|record| record.is_done).map(|record| record.id.id).collect(),
+            apps: records.into_iter().map(|record| (record.id.id, record.into())).collect(),
+            nodes: Vec::new(),
+            diagnostics: FxHashMap::default(),
+            cause: None,
+            must_confirm_lead: false,
+            is_broken: false,
+            unsaved: BTreeSet::new(),
+            news: Vec::new(),
+            context,
+            rm,
+            journal,
+            hosts,
+        };
+        active.restart().map_err(|cause| Fault::Lasting(InputError::new(cause)))?;
+        active.commit()?;
+        Ok(active)
+    }
+
+    fn restart(&mut self) -> Result<(), String> {
+        let (epoch, types) = (self.journal.header.epoch, &self.rm.cluster().site.resource_types);
+        let unfinished = self.apps.values().filter(|entry| !entry.record.is_done);
+        let apps: Vec<StoredApp> = unfinished.map(|entry| entry.record.stored(types)).collect::<Result<_, _>>()?;
+        self.announce(format!("active in epoch {epoch}, with {} unfinished applications", apps.len()));
+        if epoch > 0 {
+            let cause = "the ResourceManager restarted with a configuration that has no place for it".into();
+            self.call_because(cause, Call::Restart { epoch, apps: &apps }).map_err(|refusal| refusal.detail)?;
+        }
+        Ok(())
+    }
+
+    pub fn now(&self) -> Millis {
+        self.started.0 + self.started.1.elapsed().as_millis() as Millis
+    }
+
+    /// Milliseconds since 1970, for a time of the core.
+    pub fn wall_time(&self, time: Millis) -> Millis {
+        self.journal.header.cluster + time
+    }
+
+    pub fn app_name(&self, id: AppId) -> AppName {
+        AppName { cluster: self.journal.header.cluster, id }
+    }
+
+    pub fn container_name(&self, id: ContainerId) -> ContainerName {
+        ContainerName { cluster: self.journal.header.cluster, id }
+    }
+
+    /// The core's id, unless the container is of a store that has been formatted since.
+    pub fn own(&self, name: ContainerName) -> Option<ContainerId> {
+        (name.cluster == self.journal.header.cluster).then_some(name.id)
+    }
+
+    /// For an application that is known to be kept.
+    pub fn entry(&mut self, app: AppId) -> &mut AppEntry {
+        self.apps.get_mut(&app).expect("every application of the core has an entry")
+    }
+
+    /// The same record, which will be stored again before any answer goes out.
+    pub fn edit(&mut self, app: AppId) -> &mut Record {
+        self.unsaved.insert(app);
+        &mut self.entry(app).record
+    }
+
+    pub fn announce(&mut self, news: String) {
+        self.news.push(news);
+    }
+
+    pub fn grant_of(&self, container: &Container) -> Grant {
+        let (cluster, record) = (self.rm.cluster(), &self.apps[&container.id.app].record);
+        Grant {
+            id: self.container_name(container.id),
+            registration: self.nodes[container.node.index()].registration,
+            user: record.asked.user.clone(),
+            priority: container.key.priority,
+            request: container.key.request,
+            resource: cluster.site.resource_types.describe(&cluster.size(container.size)).into(),
+            has_files: record.file_pieces > 0,
+            expires_at: wall_clock_ms() + cluster.site.container_expiry_ms,
+        }
+    }
+
+    /// The only way to the core.
+    pub fn call(&mut self, call: Call<'_>) -> Result<(), Refusal> {
+        let outcome = self.rm.handle(self.now(), call);
+        self.record(|recorder, rm| recorder.record(&call, &outcome, rm));
+        for position in 0..self.rm.changes().len() {
+            self.react(self.rm.changes()[position]);
+        }
+        self.cause = None;
+        outcome
+    }
+
+    pub fn call_because(&mut self, cause: String, call: Call<'_>) -> Result<(), Refusal> {
+        self.cause = Some(shortened(cause));
+        self.call(call)
+    }
+
+    /// A transcript that cannot be written is no reason to stop the cluster.
+    fn record(&mut self, write: impl FnOnce(&mut Recorder, &ResourceManager) -> Result<(), InputError>) {
+        if let Some(Err(error)) = self.recorder.as_mut().map(|recorder| write(recorder, &self.rm)) {
+            log(format_args!("the transcript ends here: {error}"));
+            self.recorder = None;
+        }
+    }
+
+    /// Delivers the ticks that are due.
+    pub fn tick(&mut self) {
+        let now = self.now();
+        while let Some((_, tick)) = self.rm.next_tick(now) {
+            _ = self.call(Call::Tick(tick));
+        }
+    }
+
+    /// Ends what is overdue.
+    pub fn expire(&mut self) {
+        let now = self.now();
+        for thing in self.rm.overdue(now) {
+            // An earlier one may have taken it along.
+            if self.rm.deadline(thing) > now {
+                continue;
+            }
+            match thing {
+                Overdue::SilentNode(node) => self.remove_node(node, NodeState::Lost),
+                Overdue::DrainedNode(node) => self.remove_node(node, NodeState::Decommissioned),
+                Overdue::SilentMaster(_) => _ = self.call_because("it fell silent".into(), thing.call()),
+                Overdue::Unlaunched(_) => _ = self.call_because("it was never started".into(), thing.call()),
+                Overdue::Lifetime(_) => _ = self.call_because("its lifetime was over".into(), thing.call()),
+            }
+        }
+        let masters = self.rm.cluster().apps.iter().filter_map(|(app, _)| self.apps[&app].record.master());
+        let lost: Vec<_> = masters.filter(|master| self.is_lost(master)).map(|master| master.id.id).collect();
+        for master in lost {
+            _ = self.call_because("no node reported it after a restart".into(), Call::ExpireContainer(master));
+        }
+    }
+
+    pub fn is_lost(&self, container: &Placed) -> bool {
+        self.rm.is_lost(self.now(), container.id.id, &container.node)
+    }
+
+    /// Stores all that has changed. No answer may go out before this has succeeded.
+    pub fn commit(&mut self) -> Result<(), Fault> {
+        while self.done.len() > self.context.max_done_apps {
+            let dropped = self.done.pop_front().and_then(|app| self.apps.remove(&app));
+            dropped.iter().for_each(|entry| self.journal.delete(&entry.record));
+        }
+        for app in std::mem::take(&mut self.unsaved) {
+            self.apps.get(&app).inspect(|entry| self.journal.save(&entry.record));
+        }
+        let decided_at = wall_clock_ms();
+        self.journal.commit(std::mem::take(&mut self.must_confirm_lead))?;
+        self.news.drain(..).for_each(|news| log_at(decided_at, news));
+        self.record(|recorder, _| recorder.flush());
+        Ok(())
+    }
+
+    fn react(&mut self, change: Change) {
+        let now = self.rm.cluster().now;
+        match change {
+            Change::Accepted { app, .. } | Change::Moved { app, .. } => self.follow(app),
+            Change::Demand { app, change, .. } if change.before.count == 0 => {
+                let asks = self.rm.cluster().apps.get(app).map(|app| app.attempt.asks.tables());
+                if let Some(key) = asks.and_then(|tables| Some(tables.get(change.slot.index())?.key)) {
+                    self.entry(app).work.note_ask(key, now);
+                }
+            }
+            Change::Allocated(container) => {
+                let node = self.rm.cluster().node_name(container.node).to_owned();
+                self.announce(format!("granted {} on {node}", self.container_name(container.id)));
+                self.note_logs(container.id.app, node);
+                self.must_confirm_lead = true;
+            }
+            Change::Recovered(container) if !container.is_master => {
+                self.entry(container.id.app).work.note_start(&container, now);
+            }
+            Change::LaunchMaster(container) => {
+                let (id, node) =
+                    (self.container_name(container.id), self.rm.cluster().node_name(container.node).into());
+                if let Some(attempt) = self.edit(container.id.app).attempts.last_mut() {
+                    (attempt.master, attempt.launched_at) = (Some(Placed { id, node }), Some(now));
+                }
+            }
+            Change::Ended(container, exit) => self.container_ended(&container, exit),
+            Change::AttemptEnded { app, .. } => self.attempt_ended(app),
+            Change::Done { app, state } => self.app_done(app, state),
+            _ => {}
+        }
+    }
+
+    /// Has the record follow an application, if that is unfinished.
+    pub fn follow(&mut self, id: AppId) {
+        let now = self.rm.cluster().now;
+        if let Some(stored) = self.rm.cluster().apps.get(id).map(|app| self.rm.stored(app)) {
+            self.edit(id).follow(&stored, now);
+        }
+    }
+
+    /// The node is stored with the record's next write, or else tells the next ResourceManager itself.
+    pub fn note_logs(&mut self, app: AppId, node: String) {
+        self.apps.entry(app).and_modify(|entry| _ = entry.record.nodes.insert(node));
+    }
+
+    fn container_ended(&mut self, container: &Container, exit: Exit) {
+        let cluster = self.rm.cluster();
+        let Some(entry) = self.apps.get_mut(&container.id.app) else { return };
+        let (size, held_ms) = (cluster.size(container.size), cluster.now - container.granted_at);
+        let usage = &mut entry.record.usage;
+        usage.memory_mb_ms = usage.memory_mb_ms.saturating_add(size.memory_mb().saturating_mul(held_ms));
+        usage.vcore_ms = usage.vcore_ms.saturating_add(size.vcores().saturating_mul(held_ms));
+        if exit == Exit::PREEMPTED {
+            usage.preempted_mb += size.memory_mb();
+            usage.preempted_vcores += size.vcores();
+            *if container.is_master { &mut usage.preempted_masters } else { &mut usage.preempted_tasks } += 1;
+        }
+        let still_runs = cluster.held_on(container.node).any(|held| held.id == container.id);
+        entry.work.note_end(cluster, container, !exit.is_blameless() || (exit == Exit::ABORTED && still_runs));
+        let diagnostics = self.diagnostics.remove(&container.id).or(self.cause.clone());
+        let diagnostics =
+            diagnostics.unwrap_or_else(|| if exit == Exit::PREEMPTED { "preempted" } else { "released" }.into());
+        match entry.record.attempts.last_mut().filter(|_| container.is_master) {
+            Some(attempt) if entry.record.outcome.is_none() => {
+                let ending = format!("the ApplicationMaster ended with status {} before it unregistered", exit.0);
+                attempt.diagnostics = shortened(format!("{ending}: {diagnostics}").trim_end_matches(": ").into());
+            }
+            _ => entry.session.note_end(container, diagnostics),
+        }
+    }
+
+    fn attempt_ended(&mut self, app: AppId) {
+        let (now, cause) = (self.rm.cluster().now, self.cause.clone());
+        self.entry(app).session = Session::default();
+        let record = self.edit(app);
+        if let Some(attempt) = record.attempts.last_mut() {
+            attempt.ended_at = Some(now);
+            if let Some(cause) = cause.filter(|_| attempt.diagnostics.is_empty() && record.outcome.is_none()) {
+                attempt.diagnostics = format!("the ApplicationMaster ended: {cause}");
+            }
+        }
+        self.follow(app);
+    }
+
+    pub fn app_done(&mut self, app: AppId, state: FinalState) {
+        let (at, cause) = (self.now(), self.cause.clone());
+        let work = std::mem::take(&mut self.entry(app).work).into_blob();
+        let work_pieces = self.journal.save_blob(Blob::Work, app, &work);
+        let record = self.edit(app);
+        let last = record.attempts.last().filter(|attempt| attempt.ended_at.is_some() && state == FinalState::Failed);
+        let failure = last.map(|attempt| format!("in attempt {}, {}", attempt.number, attempt.diagnostics));
+        let (state, status) = match state {
+            FinalState::Killed => (AppState::Killed, FinalStatus::Killed),
+            FinalState::Failed | FinalState::Finished => (AppState::Failed, FinalStatus::Failed),
+        };
+        let diagnostics = failure.or(cause).unwrap_or_default();
+        // An ApplicationMaster that unregistered has already given the outcome.
+        let outcome = record.outcome.get_or_insert(Outcome { state, status, at, diagnostics });
+        let news = format!("{} is {} with status {}", record.id, outcome.state, outcome.status);
+        (record.is_done, record.work_pieces, record.asked.program) = (true, work_pieces, Program::default());
+        let file_pieces = std::mem::take(&mut record.file_pieces);
+        self.journal.delete_blob(Blob::Files, app, file_pieces);
+        self.done.push_back(app);
+        self.announce(news);
+    }
+}
+
+/// No transcript replaces another: a later one goes into a folder of its own.
+fn case_folder(folder: &Path, epoch: u32) -> PathBuf {
+    if folder.join("calls.jsonl").exists() { folder.join(format!("epoch-{epoch}")) } else { folder.into() }
+}
