@@ -51,6 +51,8 @@ impl Copies {
             launch_ms: 0,
             exit_ms: 0,
             counts_vcores: false,
+            acts_as_sls: false,
+            executor_size: Default::default(),
         }
     }
 }
