@@ -127,6 +127,17 @@ fn a_job_that_cannot_run_is_named_and_fails_the_run() {
 }
 
 #[test]
+fn the_typical_run_names_the_seed_that_repeats_it() {
+    let jobs = (0..6).map(|start| job(start * 700, &[("map", 9, 2300), ("reduce", 3, 1700)]));
+    let case = Case::new(&jobs.chain([nodes(3)]).collect::<Vec<_>>(), &[]);
+    let notes = String::from_utf8(case.run().stderr).unwrap();
+    let (_, flag) = notes.split_once("the most typical of 15 runs: ").unwrap();
+    let typical = case.read("jobruntime.csv");
+    case.run_with(&format!("--tracelocation=trace.json --output-dir=out {}", flag.split_once('.').unwrap().0));
+    assert_eq!(case.read("jobruntime.csv"), typical);
+}
+
+#[test]
 fn the_older_flags_and_a_topology_file_work() {
     let case = Case::new(&[job(0, &[("map", 1, 1000)])], &[]);
     fs::write(case.0.path().join("nodes.json"), r#"{"rack": "r", "nodes": [{"node": "a"}, {"node": "b"}]}"#).unwrap();

@@ -10,8 +10,8 @@ use super::CommandResult;
 use super::output::{print, tell};
 use crate::model::InputError;
 use crate::model::units::{format_count, format_duration};
-use crate::scenario::{DEFAULT_SEED, Scenario};
-use crate::sls::{self, Inputs, JobTimes, Setup};
+use crate::scenario::Scenario;
+use crate::sls::{self, Inputs, Outcome, Setup};
 
 /// How many of the jobs that did not finish are named.
 const JOBS_NAMED: usize = 20;
@@ -48,9 +48,9 @@ pub(super) struct Args {
     /// The folder of sls-runner.xml, yarn-site.xml and the scheduler's file [default: $HADOOP_CONF_DIR]
     #[arg(long, value_name = "DIR")]
     conf: Option<PathBuf>,
-    /// Decides the phases of the nodes' heartbeats
-    #[arg(long, default_value_t = DEFAULT_SEED)]
-    seed: u64,
+    /// Decides the phases of the nodes' heartbeats [default: the most typical of up to 15 runs]
+    #[arg(long)]
+    seed: Option<u64>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -85,7 +85,7 @@ pub(super) fn run(args: &Args) -> CommandResult {
     for (id, fate) in outcome.unfinished.iter().take(JOBS_NAMED) {
         tell("warning", format_args!("{id} {fate}"));
     }
-    print(summarise(&outcome.finished, outcome.finished.len() + outcome.unfinished.len()))?;
+    print(summarise(&outcome))?;
     Ok(if outcome.unfinished.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -106,12 +106,9 @@ fn describe(scenario: &Scenario) -> Result<String, InputError> {
     Ok(lines.join("\n"))
 }
 
-fn summarise(finished: &[JobTimes], total: usize) -> String {
-    let counts = format!("{} of {} jobs finished", format_count(finished.len() as i64), format_count(total as i64));
-    let (Some(first), Some(last)) = (finished.iter().map(|job| job.submitted_at).min(), finished.last()) else {
-        return counts;
-    };
-    let total_ms: i128 = finished.iter().map(|job| i128::from(job.finished_at - job.submitted_at)).sum();
-    let mean = format_duration((total_ms / finished.len() as i128) as i64);
-    format!("{counts}: mean runtime {mean}, makespan {}", format_duration(last.finished_at - first))
+fn summarise(outcome: &Outcome) -> String {
+    let (finished, unfinished) = (outcome.finished.len() as i64, outcome.unfinished.len() as i64);
+    let counts = format!("{} of {} jobs finished", format_count(finished), format_count(finished + unfinished));
+    let Some((mean_ms, makespan_ms)) = outcome.mean_runtime_ms().zip(outcome.makespan_ms()) else { return counts };
+    format!("{counts}: mean runtime {}, makespan {}", format_duration(mean_ms), format_duration(makespan_ms))
 }

@@ -2,6 +2,7 @@
 
 mod setup;
 mod track;
+mod typical;
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -11,6 +12,7 @@ pub use setup::{Inputs, Setup};
 
 use crate::model::{AppId, InputError, Millis, NEVER, write_atomically};
 use crate::rm::ResourceManager;
+use crate::scenario::Scenario;
 use crate::sim::{self, Ending, Observer, Options};
 use crate::workload::Job;
 use track::Track;
@@ -24,6 +26,19 @@ pub struct Outcome {
     pub unfinished: Vec<(String, String)>,
     /// What the user should know about the output, a sentence each.
     pub notes: Vec<String>,
+}
+
+impl Outcome {
+    /// Of the jobs that finished, if any did.
+    pub fn mean_runtime_ms(&self) -> Option<Millis> {
+        let total_ms: i128 = self.finished.iter().map(|job| i128::from(job.finished_at - job.submitted_at)).sum();
+        Some(total_ms.checked_div(self.finished.len() as i128)? as Millis)
+    }
+
+    /// From the first submission to the last finish, of the same jobs.
+    pub fn makespan_ms(&self) -> Option<Millis> {
+        Some(self.finished.last()?.finished_at - self.finished.iter().map(|job| job.submitted_at).min()?)
+    }
 }
 
 /// A row of `jobruntime.csv`. Times count from the start of the trace.
@@ -40,12 +55,12 @@ pub struct JobTimes {
 /// Simulates, and writes `jobruntime.csv` and `realtimetrack.json` into a folder, which is created if need be.
 pub fn run(setup: &Setup, folder: &Path) -> Result<Outcome, InputError> {
     std::fs::create_dir_all(folder).map_err(|error| InputError::io(folder, &error))?;
-    let track = setup.writes_track.then(|| Track::create(&folder.join("realtimetrack.json"), &setup.scenario));
-    let mut recorder = Recorder { track: track.transpose()?, ..Recorder::default() };
-    sim::run(&setup.scenario, &Options::default(), &mut recorder)?;
-    let Recorder { mut outcome, track, .. } = recorder;
+    let (seed, tries) = setup.seed.map_or_else(|| typical::seed(&setup.scenario), |seed| Ok((seed, 1)))?;
+    let scenario = Scenario { seed, ..setup.scenario.clone() };
+    let track = setup.writes_track.then(|| Track::create(&folder.join("realtimetrack.json"), &scenario));
+    let (mut outcome, track) = Recorder { track: track.transpose()?, ..Recorder::default() }.simulate(&scenario)?;
+    outcome.notes.extend((tries > 1).then(|| format!("This is the most typical of {tries} runs: --seed {seed}.")));
     outcome.notes.extend(track.map(Track::finish).transpose()?.flatten());
-    outcome.finished.sort_by_key(|job| (job.finished_at, job.app));
     write_atomically(&folder.join("jobruntime.csv"), |out| write_runtimes(out, &outcome.finished))?;
     Ok(outcome)
 }
@@ -63,6 +78,14 @@ struct Recorder {
     jobs: Vec<(String, JobTimes)>,
     outcome: Outcome,
     track: Option<Track>,
+}
+
+impl Recorder {
+    fn simulate(mut self, scenario: &Scenario) -> Result<(Outcome, Option<Track>), InputError> {
+        sim::run(scenario, &Options::default(), &mut self)?;
+        self.outcome.finished.sort_by_key(|job| (job.finished_at, job.app));
+        Ok((self.outcome, self.track))
+    }
 }
 
 impl Observer for Recorder {

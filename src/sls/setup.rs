@@ -22,14 +22,15 @@ pub struct Inputs {
     pub nodes: Option<PathBuf>,
     /// The folder of `sls-runner.xml` and Hadoop's own files. Default: what Hadoop ships.
     pub conf: Option<PathBuf>,
-    /// Decides the phases of the nodes' heartbeats.
-    pub seed: u64,
+    /// Decides the phases of the nodes' heartbeats. Default: the one of several that gives the most typical run.
+    pub seed: Option<u64>,
 }
 
 /// A checked run.
 #[derive(Clone, Debug)]
 pub struct Setup {
     pub scenario: Scenario,
+    pub(super) seed: Option<u64>,
     pub(super) writes_track: bool,
 }
 
@@ -64,9 +65,8 @@ impl Setup {
         }
         let workload = Workload::read_with(&inputs.traces, &options)?;
         let (nodes, origin) = read_nodes(inputs, &workload, &node_size)?;
-        let mut recipe = Recipe::of(workload, conf, nodes, origin);
-        recipe.seed = inputs.seed;
-        Ok(Self { scenario: Scenario { timing, ..recipe.build()? }, writes_track })
+        let scenario = Scenario { timing, ..Recipe::of(workload, conf, nodes, origin).build()? };
+        Ok(Self { scenario, seed: inputs.seed, writes_track })
     }
 }
 
