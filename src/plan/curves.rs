@@ -36,7 +36,10 @@ pub(super) fn of(study: &Study, measured: &[Measured<'_>]) -> Vec<Curve> {
     let is_averaged = measured.len() / axes[longest].values.len() > MAX_SERIES;
     let charted: Vec<usize> = if is_averaged { varied().collect() } else { vec![longest] };
     let sweep = Sweep { name: &study.recipe.name, keys: short_keys(&axes), axes: &axes, measured, is_averaged };
-    let gauges = gauges(measured[0].runs[0]);
+    let mut gauges = gauges(measured[0].runs[0]);
+    if !is_averaged {
+        gauges.push(Gauge::new("memory in use", Unit::Share, |run| Some(run.utilisation.memory)));
+    }
     charted
         .iter()
         .flat_map(|&axis| gauges.iter().map(move |gauge| (axis, gauge)))
@@ -55,7 +58,6 @@ fn gauges(first: &Summary) -> Vec<Gauge> {
         gauges.push(Gauge::new("p95 wait", Unit::Millis, |run| Some(run.measures.wait?.p95_ms as f64)));
         gauges.push(Gauge::new("mean runtime", Unit::Millis, |run| Some(run.measures.runtime?.mean_ms as f64)));
     }
-    gauges.push(Gauge::new("memory in use", Unit::Share, |run| Some(run.utilisation.memory)));
     gauges
 }
 
