@@ -166,12 +166,13 @@ impl Wheel {
         self.pulses[node.index()] = Pulse { last: self.cursor.0, skipped, rank, partition, ..Pulse::default() };
     }
 
-    /// Starts the node's heartbeats, with the first at most an interval from now.
+    /// Starts the node's heartbeats, with the first at most an interval from now. That one is always delivered.
     pub fn start(&mut self, node: NodeId, first: Millis) {
         let interval = self.interval;
         self.lanes[self.pulses[node.index()].partition.index()].get_or_insert_with(Lane::new);
         self.update(node, |pulse| {
             (pulse.last, pulse.phase, pulse.is_beating) = (first - interval, first % interval, true);
+            pulse.is_poked = true;
         });
     }
 
@@ -252,6 +253,38 @@ impl Wheel {
         next
     }
 
+    /// How many heartbeats of the partition's nodes that are not idle lie between the cursor and `end`.
+    pub fn due_before(&self, partition: PartitionId, end: Position) -> u64 {
+        let Some(Some(lane)) = self.lanes.get(partition.index()) else { return 0 };
+        let in_turn = |start: Millis| {
+            let (first, last) =
+                (self.slot((self.cursor.0 - start).max(0)), self.slot((end.0 - start).min(self.interval - 1)));
+            let is_counted = |entry: &&Entry| {
+                let position = (start + entry.position.0, entry.position.1);
+                position < end && self.is_due(position)
+            };
+            let in_slot = |slot: usize| match &lane.slots[slot] {
+                entries if slot == first || slot == last => entries.iter().filter(is_counted).count(),
+                entries => entries.len(),
+            };
+            (first..=last).map(in_slot).sum::<usize>() as u64
+        };
+        match (end.0 - self.turn_start) / self.interval {
+            0 => in_turn(self.turn_start),
+            turns => {
+                let whole = if turns > 1 { in_turn(self.turn_start + self.interval) * (turns - 1) as u64 } else { 0 };
+                in_turn(self.turn_start) + whole + in_turn(self.turn_start + turns * self.interval)
+            }
+        }
+    }
+
+    /// Whether a heartbeat at this point is still to come. One that a node has sent out of turn stands in for it.
+    #[inline]
+    fn is_due(&self, position: Position) -> bool {
+        let (time, node) = position;
+        time > self.cursor.0 || (position >= self.cursor && time > self.pulses[node.index()].last)
+    }
+
     #[inline]
     fn next_in(&self, lane: &Lane, before: Millis, wanted: Rank) -> Option<Position> {
         // The rest of this turn, then the next. A node that is in neither is in no later one.
@@ -261,9 +294,7 @@ impl Wheel {
             if last_phase < 0 {
                 break;
             }
-            let is_due = |(phase, node): Position| {
-                (start + phase, node) >= self.cursor && start + phase > self.pulses[node.index()].last
-            };
+            let is_due = |(phase, node): Position| self.is_due((start + phase, node));
             if let Some((phase, node)) = lane.find(self.slot(first_phase), self.slot(last_phase), wanted, is_due) {
                 return (phase <= last_phase).then_some((start + phase, node));
             }

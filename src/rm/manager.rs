@@ -68,8 +68,10 @@ impl ResourceManager {
         if now < cluster.now {
             return Err(Reason::Misuse.because(format!("time runs backwards: {now} after {}", cluster.now)));
         }
+        let first_node = if let Call::Heartbeat { node, periodic: true, .. } = call { node } else { NodeId(0) };
+        self.pass_heartbeats(now, first_node);
+        let cluster = &mut self.cluster;
         cluster.now = now;
-        cluster.wheel.advance(now);
         if cluster.is_skipping() {
             cluster.timers.advance(now, if let Call::Tick(tick) = call { Some(tick) } else { None });
         }
@@ -80,6 +82,16 @@ impl ResourceManager {
             self.cluster.wheel.set_rank(node, rank);
         }
         outcome
+    }
+
+    /// Lets the periodic heartbeats go by that come before this node's at `now`.
+    #[inline]
+    fn pass_heartbeats(&mut self, now: Millis, node: NodeId) {
+        let wheel = &self.cluster.wheel;
+        if (now, node) > wheel.cursor() && self.cluster.is_skipping() {
+            self.policy.count_skipped(&|partition| wheel.due_before(partition, (now, node)));
+        }
+        self.cluster.wheel.advance(now);
     }
 
     #[inline]
@@ -170,14 +182,14 @@ impl ResourceManager {
 
     /// The node falls silent at `now`, which is not before the last call.
     pub fn stop_heartbeats(&mut self, now: Millis, node: NodeId) {
-        self.cluster.wheel.advance(now);
+        self.pass_heartbeats(now, NodeId(0));
         self.cluster.wheel.stop(node);
     }
 
     /// From `now` the node has something to report, so its next periodic heartbeat must not be skipped.
     #[inline]
     pub fn expect_report(&mut self, now: Millis, node: NodeId) {
-        self.cluster.wheel.advance(now);
+        self.pass_heartbeats(now, NodeId(0));
         self.cluster.poke(node);
     }
 

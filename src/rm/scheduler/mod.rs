@@ -157,6 +157,10 @@ pub trait Policy: Send {
     /// A hint that the application is about to call, or to lose a container.
     fn prefetch(&self, app: AppId, depth: Depth) {}
 
+    /// Time is about to pass. `skipped_in` counts the heartbeats that are being left out in a partition because their
+    /// nodes are below the wanted rank, but not idle.
+    fn count_skipped(&mut self, skipped_in: &dyn Fn(PartitionId) -> u64) {}
+
     /// Whether a container fits in that much room, counting the resource types that this scheduler counts.
     fn fits(&self, size: &Resource, room: &Resource) -> bool {
         size.fits_in(room)

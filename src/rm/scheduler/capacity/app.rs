@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::by_partition::{ByPartition, grown_to};
+use super::by_partition::ByPartition;
 use super::leaf::Entry;
+use super::reserved_nodes::ReservedNodes;
 use super::users::UserSlot;
-use crate::model::{AppId, Millis, NodeId, PartitionId, QueueId, Resource, SizeId};
+use crate::model::{AppId, PartitionId, QueueId, Resource};
 use crate::rm::KeySlot;
 
 /// How far an attempt has come in its leaf.
@@ -48,8 +49,8 @@ pub(super) struct Standing {
     pub headroom_source: Option<HeadroomSource>,
     /// The partitions that it has ever asked for.
     pub asked_partitions: SmallVec<[PartitionId; 4]>,
-    keys: Vec<KeyState>,
-    pub reserved: ByPartition<Resource>,
+    keys: SmallVec<[KeyState; 3]>,
+    pub reserved: Reserved,
 }
 
 /// The leaf and user from which an attempt's headroom is worked out: those of the last visit, even after a move.
@@ -67,28 +68,39 @@ pub(super) struct KeyState {
     pub chances: i64,
     /// The nodes that it has been offered since it last got one without a label.
     pub missed: i64,
-    pub reservations: i32,
-    /// The most since it last had none, which decides Hadoop's order of them.
-    pub most_reservations: i32,
-    /// The heartbeats without room of its reserved nodes, since it last gained or lost one.
-    pub renewals: i64,
-    /// When `chances` and `renewals` last restarted. Skipped heartbeats before that do not count.
-    pub chances_since: (Millis, NodeId),
-    pub renewals_since: (Millis, NodeId),
-    /// Before this time, no skipped heartbeat of a reserved node can be missing from the counters.
-    pub current_until: Millis,
-    /// The size with which its reserved nodes were last found fit to sleep.
-    pub sleeps_with: Option<SizeId>,
+    /// `None` without reservations.
+    pub reserved: Option<Box<ReservedNodes>>,
+}
+
+/// The sum of an attempt's reservations. Most attempts never have one.
+#[derive(Debug, Default)]
+pub(super) struct Reserved(Option<Box<ByPartition<Resource>>>);
+
+impl Reserved {
+    pub fn add(&mut self, partition: PartitionId, size: Resource) {
+        self.0.get_or_insert_default()[partition] += size;
+    }
+}
+
+impl std::ops::Index<PartitionId> for Reserved {
+    type Output = Resource;
+    #[inline]
+    fn index(&self, partition: PartitionId) -> &Resource {
+        self.0.as_ref().map_or(&Resource::ZERO, |sums| &sums[partition])
+    }
 }
 
 impl Standing {
     #[inline]
     pub fn key(&mut self, slot: KeySlot) -> &mut KeyState {
-        grown_to(&mut self.keys, slot.index())
+        if self.keys.len() <= slot.index() {
+            self.keys.resize_with(slot.index() + 1, KeyState::default);
+        }
+        &mut self.keys[slot.index()]
     }
 
     pub fn most_reservations(&self, slot: KeySlot) -> usize {
-        self.keys.get(slot.index()).map_or(0, |key| key.most_reservations as usize)
+        self.keys.get(slot.index()).and_then(|key| key.reserved.as_ref()).map_or(0, |reserved| reserved.most)
     }
 }
 

@@ -1,6 +1,7 @@
 //! One value for each partition, with the default partition's at hand.
 
 use std::ops::{Index, IndexMut};
+use std::sync::OnceLock;
 
 use crate::model::PartitionId;
 
@@ -9,7 +10,7 @@ use crate::model::PartitionId;
 pub(super) struct ByPartition<T> {
     unlabelled: T,
     labelled: Vec<T>,
-    blank: T,
+    blank: OnceLock<Box<T>>,
 }
 
 impl<T> ByPartition<T> {
@@ -23,13 +24,13 @@ impl<T> ByPartition<T> {
     }
 }
 
-impl<T> Index<PartitionId> for ByPartition<T> {
+impl<T: Default> Index<PartitionId> for ByPartition<T> {
     type Output = T;
     #[inline]
     fn index(&self, partition: PartitionId) -> &T {
         match partition.index() {
             0 => &self.unlabelled,
-            label => self.labelled.get(label - 1).unwrap_or(&self.blank),
+            label => self.labelled.get(label - 1).unwrap_or_else(|| self.blank.get_or_init(Box::default)),
         }
     }
 }

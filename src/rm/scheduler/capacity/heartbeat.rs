@@ -5,7 +5,7 @@ use super::app::AppState;
 use super::lane::Route;
 use super::placement::{Action, Proposal};
 use super::preemption::Evictions;
-use crate::model::{Locality, NEVER, NodeId, PartitionId, Resource};
+use crate::model::{Locality, NodeId, PartitionId, Resource};
 use crate::rm::{Cluster, NodeState, Rank};
 
 /// The default cap on the proposals of one heartbeat.
@@ -63,7 +63,8 @@ impl Capacity {
         if proposal.locality == Locality::Node
             || (proposal.locality == Locality::Rack && self.conf.locality.rack_resets)
         {
-            (counters.chances, counters.chances_since) = (0, cluster.next_beat());
+            counters.chances = 0;
+            counters.reserved.iter_mut().for_each(|reserved| reserved.chances_since = cluster.next_beat());
         }
         if route.partition == PartitionId::DEFAULT {
             counters.missed = 0;
@@ -139,13 +140,21 @@ impl Capacity {
                 return Rank::ALWAYS;
             }
             let Some(memo) = self.root_memo(route) else { return Rank::LOWEST };
-            if memo.patience > 0 && memo.expires_at == NEVER && !memo.is_contested && !memo.counts {
-                memo.useful_room.map_or(Rank::ALWAYS, |room| Rank::of(room.memory_mb()))
-            } else {
-                Rank::LOWEST
-            }
+            let useful = memo.useful_room.map_or(Rank::ALWAYS, |room| Rank::of(room.memory_mb()));
+            if memo.lets_nodes_sleep() { useful } else { Rank::LOWEST }
         };
         routes(cluster, partition).map(of_route).min().unwrap_or(Rank::ALWAYS)
+    }
+
+    /// Counts the visits of the heartbeats that `useful_rank` has had left out.
+    #[inline]
+    pub(super) fn count_sleepers(&mut self, skipped_in: &dyn Fn(PartitionId) -> u64) {
+        for lane in self.lanes.iter_mut().filter(|_| self.sweeper.is_none()) {
+            let memo = &mut lane.stops[self.root.index()].memo;
+            if memo.counts && memo.lets_nodes_sleep() {
+                memo.repeat_as_before(skipped_in(lane.route.partition) as i64);
+            }
+        }
     }
 }
 

@@ -86,8 +86,8 @@ impl Watch {
 impl Memo {
     /// Starts to record a visit.
     #[inline]
-    pub fn begin(&mut self, limit: Resource) {
-        (self.patience, self.expires_at, self.limit) = (i64::MAX, NEVER, limit);
+    pub fn begin(&mut self, walk: u64, limit: Resource) {
+        (self.patience, self.expires_at, self.last_walk, self.limit) = (i64::MAX, NEVER, walk, limit);
         (self.entered, self.is_contested, self.blocked, self.useful_room) = (false, false, None, None);
         (self.counts, self.is_waiting) = (false, false);
         self.watches.clear();
@@ -128,6 +128,22 @@ impl Memo {
             && if self.is_ample { calc.fits(&self.ample_limit, limit) } else { self.limit == *limit }
             && !self.useful_room.is_some_and(|room| calc.holds(&walk.room, &room))
             && !self.watches.iter().any(|watch| watch.singles_out(calc, cluster, node))
+    }
+
+    /// Whether it holds for every node without `useful_room`, for as long as nothing changes.
+    #[inline]
+    pub fn lets_nodes_sleep(&self) -> bool {
+        self.patience > 0
+            && !self.is_waiting
+            && !self.is_contested
+            && self.expires_at == NEVER
+            && self.watches.is_empty()
+    }
+
+    /// Counts visits that were just like the latest.
+    #[inline]
+    pub fn repeat_as_before(&mut self, visits: i64) {
+        self.repeat(visits, self.last_walk, self.limit);
     }
 
     /// Counts visits for which the memo held.

@@ -24,6 +24,7 @@ mod queue;
 mod recompute;
 mod refresh;
 mod reservations;
+mod reserved_nodes;
 mod shares;
 mod sorted;
 mod sweep;
@@ -269,7 +270,13 @@ impl Policy for Capacity {
     }
 
     fn prefetch(&self, app: AppId, depth: Depth) {
-        self.apps.prefetch(app, depth);
+        if let Some(state) = self.apps.prefetch(app, depth).filter(|_| depth == Depth::Detail) {
+            self.leaf(state.leaf).users.prefetch(state.user);
+        }
+    }
+
+    fn count_skipped(&mut self, skipped_in: &dyn Fn(PartitionId) -> u64) {
+        self.count_sleepers(skipped_in);
     }
 
     fn fits(&self, size: &Resource, room: &Resource) -> bool {

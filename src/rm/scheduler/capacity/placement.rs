@@ -4,7 +4,7 @@ use super::Capacity;
 use super::memo::{Refused, Watch};
 use super::walk::Walk;
 use crate::model::{AppId, Locality, NodeId, PartitionId, Resource, SizeId};
-use crate::rm::{AttemptState, Cluster, KeySlot, KeyTable, Node, java_order};
+use crate::rm::{AttemptState, Cluster, KeySlot, KeyTable, Node};
 
 /// A container or reservation that a walk has chosen, and that has yet to be checked against the limits.
 #[derive(Clone, Copy, Debug)]
@@ -120,12 +120,16 @@ impl Capacity {
                 action,
             })
         };
-        match first_level(self, (bid.key, walk.node), may_relax, place) {
+        // On a busy cluster most keys have no place on the node at any level, so their rows need not be looked up.
+        let is_uniform = !bid.key.may_be_strict() && !bid.key.has_mixed_sizes();
+        let is_hopeless =
+            is_uniform && !self.calc.holds(&walk.node.free, &size) && self.place(walk, bid, &size, room).is_none();
+        match if is_hopeless { Err(false) } else { first_level(self, (bid.key, walk.node), may_relax, place) } {
             Ok(proposal) => Answer::Takes(proposal),
             Err(is_strict) => {
                 self.apps[app].attempt.key(slot).chances -= i64::from(is_strict);
                 self.memo(walk.lane, leaf).offered.push((app, slot, !is_strict));
-                self.note_refusal(walk, bid);
+                self.note_refusal(walk, bid, is_hopeless);
                 if is_strict { Answer::NextKey } else { Answer::NextApp }
             }
         }
@@ -147,12 +151,12 @@ impl Capacity {
     }
 
     /// Writes into the leaf's memo on which other nodes, and for how long, the key would refuse in the same way.
-    fn note_refusal(&mut self, walk: &Walk, bid: Bid) {
+    fn note_refusal(&mut self, walk: &Walk, bid: Bid, is_hopeless: bool) {
         let (cluster, leaf) = (walk.cluster, self.apps[bid.app].leaf);
         let mut patience = i64::MAX;
         let reason = if !bid.key.any.relax {
             Refused::OtherHost
-        } else if let to_wait @ 0.. = self.chances_to_wait(cluster, bid, Locality::Any) {
+        } else if !is_hopeless && let to_wait @ 0.. = self.chances_to_wait(cluster, bid, Locality::Any) {
             let to_wait_for_rack = self.chances_to_wait(cluster, bid, Locality::Rack);
             patience = if to_wait_for_rack < 0 { to_wait } else { to_wait.min(to_wait_for_rack) };
             self.expire_with_renewals(walk, bid);
@@ -178,9 +182,9 @@ impl Capacity {
     fn expire_with_renewals(&mut self, walk: &Walk, bid: Bid) {
         let state = &mut self.apps[bid.app];
         let (leaf, counters) = (state.leaf, state.attempt.key(bid.slot));
-        if counters.reservations > 0 && self.sweeper.is_none() {
+        if let Some(reserved) = &counters.reserved {
             let memo = &mut self.lanes[walk.lane].stops[leaf.index()].memo;
-            memo.expires_at = memo.expires_at.min(counters.current_until);
+            memo.expires_at = memo.expires_at.min(reserved.current_until());
         }
     }
 
@@ -199,7 +203,7 @@ impl Capacity {
             if has_room || self.conf.multi_node.is_none() {
                 return Some(action);
             }
-        } else if self.apps[bid.app].attempt.key(bid.slot).reservations == 0 {
+        } else if self.apps[bid.app].attempt.key(bid.slot).reserved.is_none() {
             return None;
         }
         self.memo(walk.lane, self.apps[bid.app].leaf).want_room(*size);
@@ -212,15 +216,17 @@ impl Capacity {
     /// containers if it has waited long, the sooner the smaller they are.
     #[inline]
     fn may_add(&mut self, walk: &Walk, bid: Bid, size: &Resource) -> bool {
-        let reservations = self.apps[bid.app].attempt.key(bid.slot).reservations;
+        let reservations =
+            self.apps[bid.app].attempt.key(bid.slot).reserved.as_ref().map_or(0, |nodes| nodes.count() as i32);
         if bid.key.any.count > reservations {
             return true;
         }
-        self.count_skipped_renewals(walk.cluster, bid.app, bid.slot);
+        self.count_skips(walk.cluster, bid.app, bid.slot);
         let (calc, state) = (&self.calc, &mut self.apps[bid.app]);
         let largest = &self.queues[state.leaf.index()].conf.max_allocation;
         let relative_size = calc.ratio(size, largest).min(calc.ratio(&(*largest - calc.step), largest));
-        let renewals_each = state.attempt.key(bid.slot).renewals as f32 / reservations as f32;
+        let renewals = state.attempt.key(bid.slot).reserved.as_ref().map_or(0, |nodes| nodes.renewals);
+        let renewals_each = renewals as f32 / reservations as f32;
         let extra = (renewals_each * (1.0 - relative_size)) as i32;
         let may_add = extra.saturating_add(bid.key.any.count) > reservations;
         if !may_add {
@@ -231,12 +237,7 @@ impl Capacity {
 
     /// The first of the key's reservations, in Hadoop's order, that frees at least `wanted`.
     fn reservation_to_swap(&mut self, cluster: &Cluster, bid: Bid, wanted: &Resource) -> Option<NodeId> {
-        let buckets = java_order::map_buckets(self.apps[bid.app].attempt.key(bid.slot).most_reservations as usize);
-        let frees_enough = |node: &NodeId| {
-            let reservation = cluster.node(*node).reservation.as_ref();
-            reservation.is_some_and(|held| held.slot == bid.slot && self.calc.fits(wanted, &cluster.size(held.size)))
-        };
-        let nodes = cluster.apps[bid.app].attempt.reserved_nodes.iter().copied().filter(frees_enough);
-        nodes.min_by_key(|node| java_order::bucket(self.nodes[node.index()].hash, buckets))
+        let mut nodes = self.apps[bid.app].attempt.key(bid.slot).reserved.as_ref()?.iter();
+        nodes.find(|(_, size)| self.calc.fits(wanted, &cluster.size(*size))).map(|(node, _)| node)
     }
 }

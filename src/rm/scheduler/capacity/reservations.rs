@@ -1,8 +1,9 @@
-//! Reserved nodes. Their heartbeats only count until there is room, so most are skipped and counted later.
+//! Reservations: making, fulfilling and dropping them, and when a reserved node may sleep.
 
 use super::Capacity;
 use super::placement::first_level;
-use crate::model::{AppId, ContainerId, Locality, Millis, NEVER, NodeId, Resource, SizeId};
+use super::reserved_nodes::Counted;
+use crate::model::{AppId, ContainerId, Locality, NodeId, SizeId};
 use crate::rm::{Cluster, KeySlot, KeyTable, Node, NodeState, Reservation};
 
 /// What the scheduler keeps for every node.
@@ -12,9 +13,7 @@ pub(super) struct NodeNotes {
     pub hash: i32,
     /// The last reservation that was moved here from another node.
     pub moved_in: Option<ContainerId>,
-    /// While it is reserved: the latest heartbeat that has been counted, and how many had been skipped by then.
-    counted_at: Millis,
-    counted_skips: u64,
+    pub counted: Counted,
 }
 
 /// The size of a key's containers, if a node without room for one would always just renew its reservation.
@@ -55,7 +54,7 @@ impl Capacity {
                 self.note_demand(cluster, app, change);
                 self.evict(cluster, leaf, &evictions);
             }
-            Ok((_, None)) => self.apps[app].attempt.key(slot).renewals += 1,
+            Ok((_, None)) => self.apps[app].attempt.key(slot).reserved.get_or_insert_default().renewals += 1,
             Err(_) => {}
         }
     }
@@ -66,7 +65,7 @@ impl Capacity {
     pub(super) fn chances_below(&mut self, cluster: &Cluster, app: AppId, slot: KeySlot, delay: i64) -> i64 {
         let delay = delay.min(cluster.node_count as i64);
         if self.apps[app].attempt.key(slot).chances <= delay {
-            self.count_skipped_renewals(cluster, app, slot);
+            self.count_skips(cluster, app, slot);
         }
         delay - self.apps[app].attempt.key(slot).chances
     }
@@ -74,45 +73,37 @@ impl Capacity {
     /// Follows a reservation that has been put on its node. The caller charges it.
     pub(super) fn track_reservation(&mut self, cluster: &Cluster, reservation: &Reservation) {
         self.count_reservation(cluster, reservation, 1);
-        self.start_counting_skips(cluster, reservation);
-    }
-
-    fn start_counting_skips(&mut self, cluster: &Cluster, reservation: &Reservation) {
-        let (app, node) = (reservation.id.app, reservation.node);
-        let notes = &mut self.nodes[node.index()];
-        (notes.counted_at, notes.counted_skips) = (cluster.last_heartbeat(node), cluster.skipped_heartbeats(node));
-        let counters = self.apps[app].attempt.key(reservation.slot);
-        counters.current_until = counters.current_until.min(notes.counted_at + cluster.site.node_heartbeat_ms);
-        counters.sleeps_with = sleeping_size(&cluster.apps[app].attempt.asks[reservation.slot]);
+        let reserved = self.list_reserved(cluster, reservation);
+        (reserved.renewals, reserved.renewals_since) = (0, cluster.next_beat());
+        reserved.sleeps_with = sleeping_size(&cluster.apps[reservation.id.app].attempt.asks[reservation.slot]);
     }
 
     /// Follows a reservation that is leaving its node. It stays charged.
-    pub(super) fn untrack_reservation(&mut self, cluster: &Cluster, reservation: &Reservation) {
-        self.count_skips_of(cluster, reservation);
+    fn untrack_reservation(&mut self, cluster: &Cluster, reservation: &Reservation) {
         self.count_reservation(cluster, reservation, -1);
+        let reserved = self.unlist_reserved(cluster, reservation);
+        (reserved.renewals, reserved.renewals_since) = (0, cluster.next_beat());
+        if reserved.count() == 0 {
+            self.apps[reservation.id.app].attempt.key(reservation.slot).reserved = None;
+        }
     }
 
-    fn count_reservation(&mut self, cluster: &Cluster, reservation: &Reservation, more: i32) {
+    fn count_reservation(&mut self, cluster: &Cluster, reservation: &Reservation, more: i64) {
         let (app, partition) = (reservation.id.app, cluster.node(reservation.node).partition);
-        let size: Resource = cluster.size(reservation.size) * more.into();
+        let size = cluster.size(reservation.size) * more;
         self.count_reserved(self.apps[app].leaf, partition, size);
-        let attempt = &mut self.apps[app].attempt;
-        attempt.reserved[partition] += size;
-        let counters = attempt.key(reservation.slot);
-        counters.reservations += more;
-        counters.most_reservations =
-            if counters.reservations == 0 { 0 } else { counters.most_reservations.max(counters.reservations) };
-        (counters.renewals, counters.renewals_since) = (0, cluster.next_beat());
+        self.apps[app].attempt.reserved.add(partition, size);
     }
 
     /// Takes a reservation to an unreserved node of the same partition. Its key's renewals go on counting.
     pub(super) fn move_reservation(&mut self, cluster: &mut Cluster, reservation: Reservation, node: NodeId) {
-        let (app, moved) = (reservation.id.app, Reservation { node, ..reservation });
-        self.touch(self.apps[app].leaf);
-        self.count_skips_of(cluster, &reservation);
+        let moved = Reservation { node, ..reservation };
+        self.touch(self.apps[moved.id.app].leaf);
+        self.unlist_reserved(cluster, &reservation);
         cluster.unreserve(reservation.node);
         cluster.put_reservation(moved);
-        self.start_counting_skips(cluster, &moved);
+        self.list_reserved(cluster, &moved);
+        self.note_room(cluster, reservation.node);
         self.nodes[node.index()].moved_in = Some(moved.id);
     }
 
@@ -142,46 +133,11 @@ impl Capacity {
     /// Has a key's reserved nodes ranked again if its rows have changed in a way that could wake them.
     #[inline]
     pub(super) fn review_sleep(&mut self, cluster: &mut Cluster, app: AppId, slot: KeySlot) {
-        let counters = self.apps[app].attempt.key(slot);
-        if counters.reservations > 0 {
+        if let Some(reserved) = &mut self.apps[app].attempt.key(slot).reserved {
             let size = sleeping_size(&cluster.apps[app].attempt.asks[slot]);
-            if std::mem::replace(&mut counters.sleeps_with, size) != size {
+            if std::mem::replace(&mut reserved.sleeps_with, size) != size {
                 rerank_reserved(cluster, app);
             }
-        }
-    }
-
-    /// Adds the skipped heartbeats of all the key's reserved nodes to its counters.
-    #[inline]
-    pub(super) fn count_skipped_renewals(&mut self, cluster: &Cluster, app: AppId, slot: KeySlot) {
-        let counters = self.apps[app].attempt.key(slot);
-        if counters.reservations == 0 || cluster.now < counters.current_until {
-            return;
-        }
-        let mut earliest = NEVER;
-        let reservations =
-            cluster.apps[app].attempt.reserved_nodes.iter().flat_map(|node| &cluster.node(*node).reservation);
-        for reservation in reservations.filter(|reservation| reservation.slot == slot) {
-            self.count_skips_of(cluster, reservation);
-            earliest = earliest.min(self.nodes[reservation.node.index()].counted_at);
-        }
-        self.apps[app].attempt.key(slot).current_until = earliest + cluster.site.node_heartbeat_ms;
-    }
-
-    fn count_skips_of(&mut self, cluster: &Cluster, reservation: &Reservation) {
-        let (node, interval) = (reservation.node, cluster.site.node_heartbeat_ms);
-        let notes = &mut self.nodes[node.index()];
-        let counted_at = std::mem::replace(&mut notes.counted_at, cluster.last_heartbeat(node));
-        let all_skips = cluster.skipped_heartbeats(node);
-        let skips = (all_skips - std::mem::replace(&mut notes.counted_skips, all_skips)) as i64;
-        if skips > 0 && self.sweeper.is_none() {
-            let skips_from = |(time, first_node): (Millis, NodeId)| {
-                let last_before = time - Millis::from(node >= first_node);
-                skips - ((last_before - counted_at) / interval).clamp(0, skips)
-            };
-            let counters = self.apps[reservation.id.app].attempt.key(reservation.slot);
-            counters.chances += skips_from(counters.chances_since);
-            counters.renewals += skips_from(counters.renewals_since);
         }
     }
 }

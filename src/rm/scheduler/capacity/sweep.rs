@@ -169,7 +169,7 @@ impl Capacity {
         let asked = routes(cluster, partition).filter(|route| self.usage(self.root, route.wanted()).asking_keys > 0);
         asked.fold((i64::MAX, false), |(least_mb, is_waiting), route| {
             let memo = self.root_memo(route);
-            let settled = memo.filter(|memo| memo.patience > 0 && !memo.is_waiting && memo.watches.is_empty());
+            let settled = memo.filter(|memo| memo.lets_nodes_sleep());
             let useful = settled.map_or(Some(self.calc.step), |memo| memo.useful_room);
             let useful_mb = useful.map_or(i64::MAX, |room| room.memory_mb());
             (least_mb.min(useful_mb), is_waiting || memo.is_some_and(|memo| memo.is_waiting))

@@ -8,7 +8,7 @@ use super::by_partition::ByPartition;
 use super::calculator::{Calculator, scale};
 use super::shares::Share;
 use crate::conf::capacity::LeafConf;
-use crate::model::{PartitionId, Resource, UserId};
+use crate::model::{PartitionId, Resource, UserId, prefetch};
 use crate::rm::{Cluster, java_order};
 
 /// A user's position among those that a leaf has ever had.
@@ -137,15 +137,24 @@ impl Users {
         self.invalidate_limits();
     }
 
+    #[inline]
+    pub fn prefetch(&self, slot: UserSlot) {
+        prefetch(&self.records[slot]);
+    }
+
     /// Makes the user exist.
     #[inline]
     pub fn admit(&mut self, slot: UserSlot) {
-        let user = &mut self.records[slot];
-        if !user.exists {
-            (user.exists, user.generation, user.weight) = (true, user.generation + 1, user.configured_weight);
-            (user.usage, user.waiting_apps, user.activated_apps) = Default::default();
-            enlist(&mut self.present, slot);
+        if !self.records[slot].exists {
+            self.start_afresh(slot);
         }
+    }
+
+    fn start_afresh(&mut self, slot: UserSlot) {
+        let user = &mut self.records[slot];
+        (user.exists, user.generation, user.weight) = (true, user.generation + 1, user.configured_weight);
+        (user.usage, user.waiting_apps, user.activated_apps) = Default::default();
+        enlist(&mut self.present, slot);
     }
 
     /// Changes the numbers of the user's applications that wait for activation and that are activated.

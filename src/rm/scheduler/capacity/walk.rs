@@ -55,7 +55,7 @@ impl Capacity {
             return None;
         }
         self.drop_memo(walk.lane, queue);
-        self.memo(walk.lane, queue).begin(limit);
+        self.lanes[walk.lane].stops[queue.index()].memo.begin(self.walks, limit);
         let proposal = if self.queue(queue).is_leaf {
             self.visit_leaf(walk, queue, limit)
         } else {
