@@ -86,6 +86,7 @@ pub struct Attempt {
     pub(super) last_number: u64,
     pub(super) blacklist: FxHashSet<PlaceId>,
     pub(super) last_heard_at: Millis,
+    pub(super) idle_calls: Option<super::IdleCalls>,
     /// News for the ApplicationMaster's next heartbeat.
     pub(super) granted: Vec<(ContainerId, Charge)>,
     pub(super) completed: Vec<(ContainerId, Exit)>,
@@ -110,6 +111,7 @@ impl Attempt {
             last_number: u64::from(epoch) << 40,
             blacklist: FxHashSet::default(),
             last_heard_at: now,
+            idle_calls: None,
             granted: Vec::new(),
             completed: Vec::new(),
             wanted_back: Vec::new(),

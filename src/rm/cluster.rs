@@ -54,6 +54,7 @@ pub struct Cluster {
     pub(super) store: Store,
     pub(super) wheel: Wheel,
     pub(super) timers: Timers,
+    pub(super) master_turn: super::MasterTurn,
     /// Nodes whose rank must be worked out again when the call is over.
     pub(super) touched: Vec<NodeId>,
     places: Names,
@@ -86,6 +87,7 @@ impl Cluster {
             master_news: Vec::new(),
             store: Store::default(),
             timers: Timers::default(),
+            master_turn: (0, 0),
             touched: Vec::new(),
             places: Names::starting_with("*"),
             users: Names::default(),

@@ -217,6 +217,7 @@ impl<'a> Engine<'a> {
     /// Makes a call, and lets the recorder, the observer, the nodes and the ApplicationMasters see what it caused.
     #[inline]
     pub fn call(&mut self, call: Call<'_>) -> Result<(), Refusal> {
+        self.rm.pass_masters((self.now, self.masters_passed));
         let outcome = self.rm.handle(self.now, call);
         if let Some(recorder) = &mut self.recorder
             && let Err(failure) = recorder.record(&call, &outcome, &self.rm)

@@ -4,7 +4,7 @@ use super::Ending;
 use super::engine::{Engine, Event};
 use crate::am::{Action, Master, Plans, Topology};
 use crate::model::{AppId, ContainerId, Exit, Millis, NEVER, NodeId};
-use crate::rm::{Call, Container, Reply};
+use crate::rm::{IdleCalls, Call, Container, Reply};
 
 /// An ApplicationMaster that is starting or at work.
 #[derive(Clone, Copy)]
@@ -83,7 +83,12 @@ impl Engine<'_> {
         self.carry_out_actions(app);
         let plans = self.follow_plans(app);
         self.jobs[app].successes_to_ignore = plans.successes_to_ignore;
-        if !self.rm.cluster().is_skipping() {
+        if self.rm.cluster().is_skipping() {
+            let master = &self.jobs[app].master;
+            let first = master.next_heartbeat(self.now + 1);
+            let interval_ms = master.next_heartbeat(first + 1) - first;
+            self.rm.expect_idle_calls(app, Some(IdleCalls { first, interval_ms }));
+        } else {
             self.wake_master(app);
         }
     }

@@ -25,7 +25,7 @@ impl Capacity {
     ) {
         self.touch(leaf);
         let total = &cluster.partitions[partition.index()].total;
-        self.leaves[leaf.index()].users.charge(&self.calc, user, partition, total, size);
+        self.change_users(cluster, leaf, |users, calc| users.charge(calc, user, partition, total, size));
         self.for_lineage(leaf, |queue| queue.usage[partition].used += size);
     }
 
@@ -56,10 +56,10 @@ impl Capacity {
         let attempt = &cluster.apps[app].attempt;
         if after.count > 0 && before.count <= 0 {
             self.visit_again(app);
-            self.start_asking(app);
+            self.start_asking(cluster, app);
         } else if attempt.asks.active().is_empty() && attempt.state != AttemptState::Ended {
             // The asks of an attempt that is being removed go without a word to its user.
-            self.stop_asking(app);
+            self.stop_asking(cluster, app);
         }
     }
 
@@ -73,17 +73,16 @@ impl Capacity {
         }
     }
 
-    pub(super) fn start_asking(&mut self, app: AppId) {
-        let state = &mut self.apps[app];
-        if !state.counts_as_asking {
-            state.counts_as_asking = self.leaves[state.leaf.index()].users.start_asking(state.user);
+    pub(super) fn start_asking(&mut self, cluster: &Cluster, app: AppId) {
+        if let AppState { leaf, user, counts_as_asking: false, .. } = self.apps[app] {
+            self.apps[app].counts_as_asking = self.change_users(cluster, leaf, |users, _| users.start_asking(user));
         }
     }
 
-    pub(super) fn stop_asking(&mut self, app: AppId) {
-        let state = &mut self.apps[app];
-        if std::mem::take(&mut state.counts_as_asking) {
-            self.leaves[state.leaf.index()].users.stop_asking(state.user);
+    pub(super) fn stop_asking(&mut self, cluster: &Cluster, app: AppId) {
+        if let AppState { leaf, user, counts_as_asking: true, .. } = self.apps[app] {
+            self.apps[app].counts_as_asking = false;
+            self.change_users(cluster, leaf, |users, _| users.stop_asking(user));
         }
     }
 }

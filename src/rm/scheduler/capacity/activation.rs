@@ -36,11 +36,13 @@ impl Capacity {
         let AppState { leaf, user, .. } = self.apps[app];
         self.touch(leaf);
         self.apps[app].attempt.stage = Stage::Waiting;
-        self.leaf_mut(leaf).users.count_apps(user, 1, 0);
         self.line_up(cluster, app);
-        if !cluster.total.is_zero() {
-            self.activate(cluster, leaf);
-        }
+        self.with_waiting_users(cluster, leaf, |this| {
+            this.leaf_mut(leaf).users.count_apps(user, 1, 0);
+            if !cluster.total.is_zero() {
+                this.activate(cluster, leaf);
+            }
+        });
     }
 
     pub(super) fn line_up(&mut self, cluster: &Cluster, app: AppId) {
@@ -67,9 +69,18 @@ impl Capacity {
     pub(super) fn leave_leaf(&mut self, cluster: &Cluster, app: AppId) {
         let AppState { leaf, user, .. } = self.apps[app];
         self.touch(leaf);
-        self.unfile(app);
-        self.leave_line(cluster, app);
-        self.leaf_mut(leaf).attempts -= 1;
+        self.with_waiting_users(cluster, leaf, |this| {
+            this.unfile(app);
+            this.leave_line(cluster, app);
+            this.leaf_mut(leaf).attempts -= 1;
+            this.uncount_attempt(cluster, app);
+            this.leaf_mut(leaf).users.forget_if_idle(user);
+            this.activate(cluster, leaf);
+        });
+    }
+
+    fn uncount_attempt(&mut self, cluster: &Cluster, app: AppId) {
+        let AppState { leaf, user, .. } = self.apps[app];
         if std::mem::take(&mut self.apps[app].attempt.stage) == Stage::Activated {
             let ask = cluster.apps[app].master_ask;
             self.leaf_mut(leaf).users.count_apps(user, 0, -1);
@@ -78,8 +89,6 @@ impl Capacity {
             // Hadoop does this even for a held attempt, which it never counted.
             self.leaf_mut(leaf).users.count_apps(user, -1, 0);
         }
-        self.leaf_mut(leaf).users.forget_if_idle(user);
-        self.activate(cluster, leaf);
     }
 
     /// Activates, in order, each waiting application whose ApplicationMaster fits. The leaf must have been touched.

@@ -35,8 +35,8 @@ impl Capacity {
         }
     }
 
-    pub(super) fn remove_app(&mut self, id: AppId) {
-        self.leave_queue(id);
+    pub(super) fn remove_app(&mut self, cluster: &Cluster, id: AppId) {
+        self.leave_queue(cluster, id);
         self.apps.remove(id);
     }
 
@@ -62,10 +62,10 @@ impl Capacity {
         self.for_lineage(leaf, |queue| queue.apps += 1);
     }
 
-    fn leave_queue(&mut self, app: AppId) {
+    fn leave_queue(&mut self, cluster: &Cluster, app: AppId) {
         let leaf = self.apps[app].leaf;
         self.touch(leaf);
-        self.stop_asking(app);
+        self.stop_asking(cluster, app);
         self.for_lineage(leaf, |queue| queue.apps -= 1);
     }
 
@@ -128,15 +128,15 @@ impl Capacity {
         count_keys(self, -1);
         // Hadoop activates in the target before the user stops asking in the source, which shows if they are the same.
         let was_asking = std::mem::take(&mut self.apps[id].counts_as_asking);
-        self.leave_queue(id);
+        self.leave_queue(cluster, id);
         self.join_queue(cluster, id, target);
         self.enter_leaf_as(cluster, id, runs);
         count_keys(self, 1);
         if was_asking {
-            self.leaf_mut(source).users.stop_asking(source_user);
+            self.change_users(cluster, source, |users, _| users.stop_asking(source_user));
         }
         if !app.attempt.asks.active().is_empty() {
-            self.start_asking(id);
+            self.start_asking(cluster, id);
         }
         if runs { self.caps.move_between_leaves(source, target) } else { self.caps.move_held(id, app.user, target) }
     }

@@ -90,7 +90,7 @@ impl Capacity {
             for (leaf, is_funded) in idle.into_iter().map(|leaf| (leaf, false)).chain(raised) {
                 self.close_lanes();
                 self.set_funding(cluster, leaf, &ration, is_funded);
-                self.leaf_mut(leaf).users.invalidate_limits();
+                self.change_users(cluster, leaf, |users, _| users.invalidate_limits());
             }
         }
     }

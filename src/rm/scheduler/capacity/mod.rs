@@ -13,6 +13,7 @@ mod auto_queues;
 mod by_partition;
 mod calculator;
 mod heartbeat;
+mod idle_calls;
 mod lane;
 mod leaf;
 mod managed;
@@ -131,8 +132,8 @@ impl Policy for Capacity {
         self.remove_attempt(cluster, app);
     }
 
-    fn app_removed(&mut self, _: &mut Cluster, app: AppId) {
-        self.remove_app(app);
+    fn app_removed(&mut self, cluster: &mut Cluster, app: AppId) {
+        self.remove_app(cluster, app);
     }
 
     fn normalise(&self, cluster: &Cluster, app: &App, size: Resource) -> Result<Resource, Refusal> {

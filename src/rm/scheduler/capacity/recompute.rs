@@ -63,8 +63,8 @@ impl Capacity {
         self.leaves[leaf.index()].max_apps = self.max_apps(cluster, &self.shares, leaf);
         self.publish(leaf, limit, self.walks);
         self.leaves[leaf.index()].users.rebuild_ratios(&self.calc, cluster);
-        self.activate(cluster, leaf);
-        self.leaf_mut(leaf).users.invalidate_limits();
+        self.with_waiting_users(cluster, leaf, |this| this.activate(cluster, leaf));
+        self.change_users(cluster, leaf, |users, _| users.invalidate_limits());
         for position in 0..self.leaf(leaf).served.len() {
             self.bind_headroom(self.leaf(leaf).served[position].app);
             self.cached_user_limit(cluster, leaf, PartitionId::DEFAULT, Among::Active);

@@ -9,7 +9,7 @@ use super::calculator::{Calculator, scale};
 use super::shares::Share;
 use crate::conf::capacity::LeafConf;
 use crate::model::{PartitionId, Resource, UserId, prefetch};
-use crate::rm::{Cluster, java_order};
+use crate::rm::{Cluster, MasterTurn, java_order};
 
 /// A user's position among those that a leaf has ever had.
 pub(super) type UserSlot = usize;
@@ -61,6 +61,14 @@ struct Totals {
     cached: [(u64, Resource); 3],
 }
 
+/// The users with applications that wait for activation, and none that is activated.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct WaitingUsers {
+    pub users: u32,
+    /// Their number when a limit was last worked out. This is the one that Hadoop uses.
+    pub counted: u32,
+}
+
 /// What a user limit depends on, beside the users.
 #[derive(Clone, Copy)]
 pub(super) struct Terms<'a> {
@@ -77,6 +85,7 @@ pub(super) struct Users {
     totals: ByPartition<Totals>,
     /// Rises with every change that makes Hadoop work the limits out again.
     version: u64,
+    pub changed_at: MasterTurn,
     /// The users who exist and those who are active, in order of arrival, with the most that there have been.
     present: (Vec<UserSlot>, usize),
     active: (Vec<UserSlot>, usize),
@@ -85,10 +94,7 @@ pub(super) struct Users {
     /// Whether a user may have been forgotten who still has activated applications.
     pub is_miscounted: bool,
     asking_users: u32,
-    /// Users with applications that wait for activation and none that is activated.
-    waiting_users: u32,
-    /// The same when a limit was last worked out. This is the number that Hadoop uses.
-    waiting_users_seen: u32,
+    pub waiting: WaitingUsers,
     slots: FxHashMap<UserId, UserSlot>,
 }
 
@@ -161,18 +167,18 @@ impl Users {
     pub fn count_apps(&mut self, slot: UserSlot, more_waiting: i32, more_activated: i32) {
         self.admit(slot);
         let user = &mut self.records[slot];
-        self.waiting_users -= u32::from(user.only_waits());
+        self.waiting.users -= u32::from(user.only_waits());
         user.waiting_apps += more_waiting;
         user.activated_apps += more_activated;
         self.is_miscounted |= user.waiting_apps < 0 || user.activated_apps < 0;
-        self.waiting_users += u32::from(user.only_waits());
+        self.waiting.users += u32::from(user.only_waits());
     }
 
     /// Forgets a user without applications. Hadoop keeps the limits that it has cached.
     pub fn forget_if_idle(&mut self, slot: UserSlot) {
         let user = &mut self.records[slot];
         if user.apps() == 0 {
-            self.waiting_users -= u32::from(user.only_waits());
+            self.waiting.users -= u32::from(user.only_waits());
             (user.exists, user.is_active, user.weight) = (false, false, 1.0);
             self.present.0.retain(|other| *other != slot);
             self.active.0.retain(|other| *other != slot);
@@ -281,13 +287,23 @@ impl Users {
         }
     }
 
+    #[inline]
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    #[inline]
+    pub fn is_count_behind(&self) -> bool {
+        self.waiting.counted != self.waiting.users
+    }
+
     pub fn invalidate_limits(&mut self) {
         self.version += 1;
     }
 
     /// The number of users among whom the ApplicationMasters' share is divided.
     pub fn contenders(&self) -> u32 {
-        self.asking_users + self.waiting_users_seen
+        self.asking_users + self.waiting.counted
     }
 
     /// The limit of a user of weight 1, as Hadoop has cached it or now caches it.
@@ -299,7 +315,7 @@ impl Users {
         }
         let limit = self.limit(terms, among);
         self.totals[terms.partition].cached[among as usize] = (self.version, limit);
-        self.waiting_users_seen = self.waiting_users;
+        self.waiting.counted = self.waiting.users;
         limit
     }
 
