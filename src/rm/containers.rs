@@ -73,7 +73,10 @@ impl Cluster {
     /// Drops the node's reservation, if it has one.
     pub fn unreserve(&mut self, node: NodeId) -> Option<Reservation> {
         let reservation = self.nodes[node.index()].reservation.take()?;
-        self.apps[reservation.id.app].attempt.reserved_nodes.retain(|reserved| *reserved != node);
+        let reserved = &mut self.apps[reservation.id.app].attempt.reserved_nodes;
+        if let Some(position) = reserved.iter().position(|other| *other == node) {
+            reserved.remove(position);
+        }
         self.changes.push(Change::Unreserved(reservation));
         self.rerank(node);
         Some(reservation)

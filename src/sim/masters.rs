@@ -4,7 +4,7 @@ use super::Ending;
 use super::engine::{Engine, Event};
 use crate::am::{Action, Master, Plans, Topology};
 use crate::model::{AppId, ContainerId, Exit, Millis, NEVER, NodeId};
-use crate::rm::{IdleCalls, Call, Container, Reply};
+use crate::rm::{Call, Container, IdleCalls, Reply};
 
 /// An ApplicationMaster that is starting or at work.
 #[derive(Clone, Copy)]

@@ -36,7 +36,8 @@ impl Bench {
     /// Returns the nodes of the containers that the call granted.
     pub fn call(&mut self, call: Call) -> Result<Vec<u32>, Refusal> {
         self.rm.handle(self.now, call)?;
-        let node = |change: &Change| if let Change::Allocated(container) = change { Some(container.node.0) } else { None };
+        let node =
+            |change: &Change| if let Change::Allocated(container) = change { Some(container.node.0) } else { None };
         Ok(self.rm.changes().iter().filter_map(node).collect())
     }
 

@@ -15,7 +15,8 @@ fn a_managed_parent_moves_capacity_from_an_idle_leaf_to_the_one_that_has_waited_
         root.users.leaf-queue-template.capacity=50; queue-mappings=u:%user:users.%user";
     let mut bench = with_monitor("QueueManagementDynamicEditPolicy", settings);
     let users = ["ann", "bob", "cat", "dan"];
-    let percents = |bench: &Bench| users.map(|user| bench.queue(&format!("root.users.{user}")).unwrap().guaranteed_percent);
+    let percents =
+        |bench: &Bench| users.map(|user| bench.queue(&format!("root.users.{user}")).unwrap().guaranteed_percent);
     let apps = users.map(|user| bench.submit(user, "default"));
     bench.tick(Tick::ManageQueues);
     assert_eq!(percents(&bench), [50.0, 50.0, 0.0, 0.0]);

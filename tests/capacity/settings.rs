@@ -12,7 +12,8 @@ const TWO_QUEUES: &str = "root.queues=a,b; root.a.capacity=40; root.b.capacity=6
 
 /// Reads a file with one setting on each line, and gives the line of the last.
 fn read(settings: &str) -> (Result<CapacityConf, InputError>, usize) {
-    let lines: Vec<_> = properties(settings).map(|(key, value)| format!("<property name='{key}' value='{value}'/>")).collect();
+    let lines: Vec<_> =
+        properties(settings).map(|(key, value)| format!("<property name='{key}' value='{value}'/>")).collect();
     let folder = tempfile::tempdir().unwrap();
     let text = format!("<configuration>\n{}\n</configuration>", lines.join("\n"));
     fs::write(folder.path().join("capacity-scheduler.xml"), text).unwrap();

@@ -6,7 +6,7 @@ use super::by_partition::ByPartition;
 use super::leaf::Entry;
 use super::reserved_nodes::ReservedNodes;
 use super::users::UserSlot;
-use crate::model::{AppId, PartitionId, QueueId, Resource};
+use crate::model::{AppId, Millis, PartitionId, QueueId, Resource};
 use crate::rm::KeySlot;
 
 /// How far an attempt has come in its leaf.

@@ -44,6 +44,22 @@ impl Calculator {
         if self.dominant { size.fits_in(room) } else { size.memory_mb() <= room.memory_mb() }
     }
 
+    /// Whether all the types that count are the same.
+    #[inline]
+    pub fn equal(&self, a: &Resource, b: &Resource) -> bool {
+        if self.dominant { (*a - *b).is_zero() } else { a.memory_mb() == b.memory_mb() }
+    }
+
+    /// Raises each type that counts to at least `floor`.
+    #[inline]
+    pub fn raise(&self, amount: &mut Resource, floor: &Resource) {
+        if self.dominant {
+            *amount = amount.each_max(*floor);
+        } else {
+            amount[Resource::MEMORY] = amount.memory_mb().max(floor.memory_mb());
+        }
+    }
+
     /// Whether `room` holds a container of this size. Unlike `fits`, it ignores the types that the size lacks.
     #[inline]
     pub fn holds(&self, room: &Resource, size: &Resource) -> bool {
@@ -108,14 +124,20 @@ impl Calculator {
     }
 
     /// Applies `f` to the amount and the step of each type that counts. `f` must keep 0 as 0.
-    #[inline]
+    #[inline(always)]
     pub fn each(&self, amount: &Resource, f: impl Fn(i64, i64) -> i64) -> Resource {
         if self.dominant {
-            amount.zip(self.step, |value, step| if value == 0 { 0 } else { f(value, step) })
+            self.each_type(amount, f)
         } else {
             let memory_mb = f(amount.memory_mb(), self.step.memory_mb());
             Resource::new(memory_mb, (memory_mb > 0).into())
         }
+    }
+
+    /// Kept apart, so that the arithmetic of memory alone stays small enough to be inlined.
+    #[inline(never)]
+    fn each_type(&self, amount: &Resource, f: impl Fn(i64, i64) -> i64) -> Resource {
+        amount.zip(self.step, |value, step| if value == 0 { 0 } else { f(value, step) })
     }
 }
 

@@ -13,7 +13,12 @@ use crate::rm::Cluster;
 impl Capacity {
     /// Changes a leaf's users in a way that may make their cached limits stale.
     #[inline]
-    pub(super) fn change_users<T>(&mut self, cluster: &Cluster, leaf: QueueId, change: impl FnOnce(&mut Users, &Calculator) -> T) -> T {
+    pub(super) fn change_users<T>(
+        &mut self,
+        cluster: &Cluster,
+        leaf: QueueId,
+        change: impl FnOnce(&mut Users, &Calculator) -> T,
+    ) -> T {
         if self.leaf(leaf).users.is_count_behind() {
             self.recall_idle_calls(cluster, leaf);
         }

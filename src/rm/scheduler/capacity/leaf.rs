@@ -40,6 +40,8 @@ pub(super) struct Leaf {
     /// The applications that wait for activation, in order.
     pub waiting: VecDeque<Waiter>,
     pub masters: ByPartition<MasterShare>,
+    /// Whether Hadoop's count of some user's applications may be too low, so that it forgets a user who has some.
+    pub has_miscounted: bool,
     /// The attempts in the leaf, at any stage.
     pub attempts: i32,
     pub max_apps: i32,

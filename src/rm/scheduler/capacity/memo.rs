@@ -21,7 +21,7 @@ pub(super) struct Memo {
     last_walk: u64,
     /// From this time on, heartbeats of reserved nodes may have moved a counter that mattered.
     pub expires_at: Millis,
-    /// Whether it holds for any limit from `ample_limit` up. If not, it holds only for `limit`.
+    /// Whether it holds for any slack from `ample_slack` up. If not, it holds only for `slack`.
     is_ample: bool,
     /// Whether the visit got past the queue's gate, to its children or applications.
     pub entered: bool,
@@ -31,9 +31,9 @@ pub(super) struct Memo {
     pub is_waiting: bool,
     /// Whether some key below counts the visit.
     pub counts: bool,
-    /// The limit from above at the latest visit.
-    limit: Resource,
-    pub ample_limit: Resource,
+    /// The room that the parent had left at the latest visit.
+    slack: Resource,
+    pub ample_slack: Resource,
     /// The room that the queue keeps from its later siblings, because an ask of its own is waiting for more.
     pub blocked: Option<Resource>,
     /// A node with this much room could be given a container in exchange for a reservation.
@@ -86,8 +86,8 @@ impl Watch {
 impl Memo {
     /// Starts to record a visit.
     #[inline]
-    pub fn begin(&mut self, walk: u64, limit: Resource) {
-        (self.patience, self.expires_at, self.last_walk, self.limit) = (i64::MAX, NEVER, walk, limit);
+    pub fn begin(&mut self, walk: u64, slack: &Resource) {
+        (self.patience, self.expires_at, self.last_walk, self.slack) = (i64::MAX, NEVER, walk, *slack);
         (self.entered, self.is_contested, self.blocked, self.useful_room) = (false, false, None, None);
         (self.counts, self.is_waiting) = (false, false);
         self.watches.clear();
@@ -96,10 +96,10 @@ impl Memo {
 
     /// Ends the record of a visit in which nothing would have changed if the queue could hold `needed` or more.
     #[inline]
-    pub fn finish(&mut self, calc: &Calculator, needed: Resource, max: &Resource) {
-        self.ample_limit = calc.round_up(if calc.fits(&needed, max) { needed } else { *max });
+    pub fn finish(&mut self, calc: &Calculator, needed: &Resource, max: &Resource, used: &Resource) {
+        self.ample_slack = calc.round_up(*if calc.fits(needed, max) { needed } else { max }) - *used;
         self.counts |= !self.offered.is_empty();
-        self.is_ample = calc.fits(&self.ample_limit, &self.limit);
+        self.is_ample = calc.fits(&self.ample_slack, &self.slack);
     }
 
     #[inline]
@@ -115,19 +115,28 @@ impl Memo {
         self.is_contested |= child.is_contested;
         self.counts |= child.counts;
         self.is_waiting |= child.is_waiting;
-        child.useful_room.inspect(|room| self.want_room(*room));
-        self.watches.extend(&child.watches);
+        if let Some(room) = child.useful_room {
+            self.want_room(room);
+        }
+        if !child.watches.is_empty() {
+            self.watches.extend_from_slice(&child.watches);
+        }
     }
 
-    /// Whether a visit with this limit and node would go as the remembered one did.
-    #[inline]
-    pub fn holds(&self, calc: &Calculator, walk: &Walk, limit: &Resource) -> bool {
+    /// Whether a visit with this slack and node would go as the remembered one did.
+    #[inline(always)]
+    pub fn holds(&self, calc: &Calculator, walk: &Walk, slack: &Resource) -> bool {
         let Walk { cluster, node, .. } = *walk;
         self.patience > 0
             && cluster.now < self.expires_at
-            && if self.is_ample { calc.fits(&self.ample_limit, limit) } else { self.limit == *limit }
-            && !self.useful_room.is_some_and(|room| calc.holds(&walk.room, &room))
-            && !self.watches.iter().any(|watch| watch.singles_out(calc, cluster, node))
+            && if self.is_ample { calc.fits(&self.ample_slack, slack) } else { calc.equal(&self.slack, slack) }
+            && !self.useful_room.as_ref().is_some_and(|room| calc.holds(&walk.room, room))
+            && (self.watches.is_empty() || !self.singles_out(calc, cluster, node))
+    }
+
+    #[inline(never)]
+    fn singles_out(&self, calc: &Calculator, cluster: &Cluster, node: &Node) -> bool {
+        self.watches.iter().any(|watch| watch.singles_out(calc, cluster, node))
     }
 
     /// Whether it holds for every node without `useful_room`, for as long as nothing changes.
@@ -143,14 +152,14 @@ impl Memo {
     /// Counts visits that were just like the latest.
     #[inline]
     pub fn repeat_as_before(&mut self, visits: i64) {
-        self.repeat(visits, self.last_walk, self.limit);
+        (self.visits, self.patience) = (self.visits + visits, self.patience - visits);
     }
 
     /// Counts visits for which the memo held.
     #[inline]
-    pub fn repeat(&mut self, visits: i64, walk: u64, limit: Resource) {
-        (self.visits, self.patience) = (self.visits + visits, self.patience - visits);
-        (self.last_walk, self.limit) = (walk, limit);
+    pub fn repeat(&mut self, visits: i64, walk: u64, slack: &Resource) {
+        self.repeat_as_before(visits);
+        (self.last_walk, self.slack) = (walk, *slack);
     }
 }
 
@@ -203,14 +212,16 @@ impl Capacity {
 
     fn pass_to_children(&mut self, lane: usize, parent: QueueId, visits: i64) {
         let partition = self.lanes[lane].route.partition;
-        let Memo { limit, last_walk, .. } = *self.memo(lane, parent);
-        let mut slack = self.slack(parent, partition, limit);
-        for position in 0..self.lanes[lane].stops[parent.index()].order.len() {
-            let child = self.lanes[lane].stops[parent.index()].order[position].queue;
-            let limit = self.child_limit(child, partition, &slack);
-            let memo = self.memo(lane, child);
-            memo.repeat(visits, last_walk, limit);
-            memo.blocked.inspect(|blocked| slack -= *blocked);
+        let Memo { slack, last_walk, .. } = *self.memo(lane, parent);
+        let mut slack = self.slack(parent, partition, self.limit_of(parent, partition, &slack));
+        let stops = &mut self.lanes[lane].stops;
+        for position in 0..stops[parent.index()].order.len() {
+            let child = stops[parent.index()].order[position].queue;
+            let memo = &mut stops[child.index()].memo;
+            memo.repeat(visits, last_walk, &slack);
+            if let Some(blocked) = &memo.blocked {
+                slack -= *blocked;
+            }
         }
     }
 
@@ -222,6 +233,7 @@ impl Capacity {
             key.chances += if is_chance { visits } else { 0 };
             key.missed += if counts_misses { visits } else { 0 };
         }
-        self.publish(leaf, memo.limit, memo.last_walk);
+        let limit = self.limit_of(leaf, self.lanes[lane].route.partition, &memo.slack);
+        self.publish(leaf, limit, memo.last_walk);
     }
 }

@@ -94,7 +94,7 @@ impl Capacity {
         if bid.key.partition != route.wanted() || !(self.conf.continue_looking || self.may_add(walk, bid, &size)) {
             return Answer::NextKey;
         }
-        room.largest_ask = room.largest_ask.each_max(size);
+        self.calc.raise(&mut room.largest_ask, &size);
         let state = &mut self.apps[app];
         let to_give_up =
             if self.conf.continue_looking { state.attempt.reserved[route.partition] } else { Resource::ZERO };

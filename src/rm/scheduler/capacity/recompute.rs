@@ -50,7 +50,7 @@ impl Capacity {
     fn hand_down(&mut self, cluster: &Cluster, parent: QueueId, limit: Resource) {
         let slack = self.slack(parent, PartitionId::DEFAULT, limit);
         for &child in cluster.queues.children(parent) {
-            let limit = self.child_limit(child, PartitionId::DEFAULT, &slack);
+            let limit = self.limit_of(child, PartitionId::DEFAULT, &slack);
             if self.queue(child).is_leaf {
                 self.leaf_recomputed(cluster, child, limit);
             } else {

@@ -43,19 +43,26 @@ impl Capacity {
         let walk =
             Walk { cluster, node, room: self.room_on(cluster, node), route, lane: self.open_lane(cluster, route) };
         self.walks += 1;
-        self.visit(&walk, self.root, cluster.partitions[route.wanted().index()].total)
+        let slack = cluster.partitions[route.wanted().index()].total - self.usage(self.root, route.partition).used;
+        self.visit(&walk, self.root, &slack)
     }
 
-    /// `limit` is what the queue could hold if it took all that its ancestors have left.
-    #[inline]
-    fn visit(&mut self, walk: &Walk, queue: QueueId, limit: Resource) -> Option<Proposal> {
+    /// `slack` is the room that the queue's ancestors have left.
+    #[inline(always)]
+    fn visit(&mut self, walk: &Walk, queue: QueueId, slack: &Resource) -> Option<Proposal> {
         let memo = &mut self.lanes[walk.lane].stops[queue.index()].memo;
-        if memo.holds(&self.calc, walk, &limit) {
-            memo.repeat(1, self.walks, limit);
+        if memo.holds(&self.calc, walk, slack) {
+            memo.repeat(1, self.walks, slack);
             return None;
         }
+        self.visit_in_full(walk, queue, slack)
+    }
+
+    #[inline(never)]
+    fn visit_in_full(&mut self, walk: &Walk, queue: QueueId, slack: &Resource) -> Option<Proposal> {
         self.drop_memo(walk.lane, queue);
-        self.lanes[walk.lane].stops[queue.index()].memo.begin(self.walks, limit);
+        self.lanes[walk.lane].stops[queue.index()].memo.begin(self.walks, slack);
+        let limit = self.limit_of(queue, walk.route.partition, slack);
         let proposal = if self.queue(queue).is_leaf {
             self.visit_leaf(walk, queue, limit)
         } else {
@@ -75,12 +82,15 @@ impl Capacity {
             let mut slack = self.slack(parent, partition, limit);
             for position in 0..self.lanes[lane].stops[parent.index()].order.len() {
                 let child = self.lanes[lane].stops[parent.index()].order[position].queue;
-                if let Some(proposal) = self.visit(walk, child, self.child_limit(child, partition, &slack)) {
+                if let Some(proposal) = self.visit(walk, child, &slack) {
                     return Some(proposal);
                 }
-                self.memo(lane, child).blocked.inspect(|blocked| slack -= *blocked);
+                if let Some(blocked) = &self.memo(lane, child).blocked {
+                    slack -= *blocked;
+                }
             }
-            needed = needed.each_max(gate.used + self.sum_up_children(walk, parent));
+            let ample_slack = self.sum_up_children(walk, parent);
+            self.calc.raise(&mut needed, &(gate.used + ample_slack));
         }
         self.finish_memo(walk, parent, needed);
         None
@@ -89,18 +99,19 @@ impl Capacity {
     /// Makes a parent's memo from its children's. Returns the room with which none of them would feel its limit.
     fn sum_up_children(&mut self, walk: &Walk, parent: QueueId) -> Resource {
         let stops = &mut self.lanes[walk.lane].stops;
-        let (mut ample_slack, mut blocked) = (Resource::ZERO, None::<Resource>);
+        let (mut ample_slack, mut blocked, mut is_blocked) = (Resource::ZERO, Resource::ZERO, false);
         for position in 0..stops[parent.index()].order.len() {
             let id = stops[parent.index()].order[position].queue;
             let [above, child] =
                 stops.get_disjoint_mut([parent.index(), id.index()]).expect("a child is not its parent");
             above.memo.include(&child.memo);
-            let used = self.queues[id.index()].usage[walk.route.partition].used;
-            ample_slack = ample_slack.each_max(child.memo.ample_limit - used + blocked.unwrap_or_default());
-            blocked = child.memo.blocked.map(|more| more + blocked.unwrap_or_default()).or(blocked);
+            self.calc.raise(&mut ample_slack, &(child.memo.ample_slack + blocked));
+            if let Some(more) = &child.memo.blocked {
+                (blocked, is_blocked) = (blocked + *more, true);
+            }
         }
         let memo = &mut stops[parent.index()].memo;
-        (memo.entered, memo.blocked) = (true, blocked);
+        (memo.entered, memo.blocked) = (true, is_blocked.then_some(blocked));
         ample_slack
     }
 
@@ -173,10 +184,10 @@ impl Capacity {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_offered(&self, walk: &Walk, leaf: QueueId, app: AppId) -> bool {
         let leaf = self.leaf(leaf);
-        leaf.users[self.apps[app].user].exists
+        (!leaf.has_miscounted || leaf.users[self.apps[app].user].exists)
             && (leaf.enforced.is_empty() || leaf.offers(walk.route.partition, walk.cluster.apps[app].label))
     }
 
@@ -262,9 +273,11 @@ impl Capacity {
         if self.conf.lazy_preemption { usage.used - usage.condemned } else { usage.used }
     }
 
+    /// What a queue could hold if it took all the room that its ancestors have left.
     #[inline]
-    pub(super) fn child_limit(&self, child: QueueId, partition: PartitionId, slack: &Resource) -> Resource {
-        self.calc.round_down(*slack + self.usage(child, partition).used)
+    pub(super) fn limit_of(&self, queue: QueueId, partition: PartitionId, slack: &Resource) -> Resource {
+        let limit = *slack + self.usage(queue, partition).used;
+        if queue == self.root { limit } else { self.calc.round_down(limit) }
     }
 
     /// Records the limit that a walk brought to a leaf, unless a later walk has done so.
@@ -280,7 +293,8 @@ impl Capacity {
     #[inline]
     fn finish_memo(&mut self, walk: &Walk, queue: QueueId, needed: Resource) {
         let max = &self.shares[(queue, walk.route.partition)].max;
-        self.lanes[walk.lane].stops[queue.index()].memo.finish(&self.calc, needed, max);
+        let used = &self.queues[queue.index()].usage[walk.route.partition].used;
+        self.lanes[walk.lane].stops[queue.index()].memo.finish(&self.calc, &needed, max, used);
     }
 
     /// Whether walks of more than one route can reach a leaf.
