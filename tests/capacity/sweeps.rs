@@ -8,7 +8,7 @@ use crate::bench::Bench;
 fn asynchronous_sweeps_grant_one_container_a_node_and_heartbeats_none() {
     let mut bench = Bench::new("schedule-asynchronously.enable=true", 3);
     let app = bench.submit("ann", "default");
-    assert_eq!(bench.heartbeat(0), []);
+    assert!(bench.heartbeat(0).is_empty());
     assert_eq!(bench.tick(Tick::Sweep), [0]);
     bench.ask(app, 5, 1024);
     assert_eq!([(); 3].map(|()| bench.tick(Tick::Sweep)), [vec![1, 2, 0], vec![1, 2], vec![]]);
