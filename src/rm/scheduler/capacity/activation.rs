@@ -81,9 +81,7 @@ impl Capacity {
 
     fn uncount_attempt(&mut self, cluster: &Cluster, app: AppId) {
         let AppState { leaf, user, .. } = self.apps[app];
-        let stage = std::mem::take(&mut self.apps[app].attempt.stage);
-        self.leaf_mut(leaf).has_miscounted |= stage == Stage::Held;
-        if stage == Stage::Activated {
+        if std::mem::take(&mut self.apps[app].attempt.stage) == Stage::Activated {
             let ask = cluster.apps[app].master_ask;
             self.leaf_mut(leaf).users.count_apps(user, 0, -1);
             self.charge_master(leaf, user, ask.partition, Resource::ZERO - cluster.size(ask.size));

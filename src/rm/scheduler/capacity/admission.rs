@@ -198,6 +198,8 @@ impl Capacity {
 
     /// Whether the leaf takes one more application of this user.
     pub(super) fn check_leaf(&mut self, cluster: &mut Cluster, id: QueueId, user: &str) -> Result<(), Refusal> {
+        // Hadoop makes a record of the user even if it then says no.
+        self.touch(id);
         let stopped =
             |queue: QueueId| Reason::Stopped.because(format!("{} is stopped", self.queues[queue.index()].conf.path));
         let (queue, leaf) = (&self.queues[id.index()], &mut self.leaves[id.index()]);

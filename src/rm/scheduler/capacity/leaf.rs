@@ -40,8 +40,6 @@ pub(super) struct Leaf {
     /// The applications that wait for activation, in order.
     pub waiting: VecDeque<Waiter>,
     pub masters: ByPartition<MasterShare>,
-    /// Whether Hadoop's count of some user's applications may be too low, so that it forgets a user who has some.
-    pub has_miscounted: bool,
     /// The attempts in the leaf, at any stage.
     pub attempts: i32,
     pub max_apps: i32,
@@ -141,6 +139,18 @@ impl Capacity {
         if let Some(entry) = state.attempt.entry.filter(|_| !state.attempt.is_to_be_visited) {
             state.attempt.is_to_be_visited = true;
             sorted::update(&mut self.leaves[state.leaf.index()].to_visit, None, Some(entry));
+        }
+    }
+
+    /// Makes sure that walks look at the applications whose headroom still follows a user who has been forgotten.
+    #[cold]
+    pub(super) fn visit_again_if_user_returned(&mut self, leaf: QueueId) {
+        for position in 0..self.leaf(leaf).served.len() {
+            let app = self.leaf(leaf).served[position].app;
+            let (state, users) = (&self.apps[app], &self.leaf(leaf).users);
+            if state.attempt.headroom_source.is_some_and(|source| source.generation != users[state.user].generation) {
+                self.visit_again(app);
+            }
         }
     }
 

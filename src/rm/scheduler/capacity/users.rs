@@ -42,6 +42,8 @@ pub(super) struct User {
     /// Hadoop forgets a user whose last application leaves. They start afresh, one `generation` on, if they return.
     pub exists: bool,
     pub generation: u32,
+    /// What they held in the generation before, if that was anything.
+    former_usage: Option<Box<ByPartition<UserUsage>>>,
     waiting_apps: i32,
     activated_apps: i32,
     /// The applications that make the user count as asking. This outlives being forgotten.
@@ -112,6 +114,16 @@ impl User {
         self.waiting_apps + self.activated_apps
     }
 
+    /// What Hadoop's record of that generation says. One that was forgotten stays as it was then.
+    pub fn held_in(&self, generation: u32, partition: PartitionId) -> Resource {
+        let usage = match self.generation - generation {
+            0 => Some(&self.usage),
+            1 => self.former_usage.as_deref(),
+            _ => None,
+        };
+        usage.map_or(Resource::ZERO, |usage| usage[partition].used)
+    }
+
     fn only_waits(&self) -> bool {
         self.exists && self.waiting_apps > 0 && self.activated_apps <= 0
     }
@@ -159,7 +171,10 @@ impl Users {
     fn start_afresh(&mut self, slot: UserSlot) {
         let user = &mut self.records[slot];
         (user.exists, user.generation, user.weight) = (true, user.generation + 1, user.configured_weight);
-        (user.usage, user.waiting_apps, user.activated_apps) = Default::default();
+        (user.waiting_apps, user.activated_apps) = (0, 0);
+        let usage = std::mem::take(&mut user.usage);
+        let held_any = usage.iter().any(|(_, usage)| !usage.used.is_zero());
+        user.former_usage = held_any.then(|| Box::new(usage));
         enlist(&mut self.present, slot);
     }
 

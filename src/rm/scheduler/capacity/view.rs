@@ -44,8 +44,7 @@ impl Capacity {
     fn headroom_in(&mut self, cluster: &Cluster, source: HeadroomSource, partition: PartitionId) -> Resource {
         let limit = self.cached_user_limit(cluster, source.leaf, partition, Among::Active);
         let (calc, leaf) = (&self.calc, self.leaf(source.leaf));
-        let user = &leaf.users[source.user];
-        let held = if user.generation == source.generation { user.usage[partition].used } else { Resource::ZERO };
+        let held = leaf.users[source.user].held_in(source.generation, partition);
         let reach = if partition == PartitionId::DEFAULT {
             leaf.published_limit
         } else {

@@ -140,6 +140,9 @@ impl Capacity {
     fn visit_asking_apps(&mut self, walk: &Walk, id: QueueId, limit: Resource, room: &mut Room) -> Option<Proposal> {
         self.leaf(id).served.iter().find(|entry| self.is_offered(walk, id, entry.app))?;
         let user_limit = self.enter_leaf(walk, id, limit);
+        if self.leaf(id).users.is_miscounted {
+            self.visit_again_if_user_returned(id);
+        }
         let mut position = 0;
         while let Some(app) = self.leaf(id).to_visit.get(position).map(|entry| entry.app) {
             position += 1;
@@ -187,7 +190,7 @@ impl Capacity {
     #[inline(always)]
     fn is_offered(&self, walk: &Walk, leaf: QueueId, app: AppId) -> bool {
         let leaf = self.leaf(leaf);
-        (!leaf.has_miscounted || leaf.users[self.apps[app].user].exists)
+        (!leaf.users.is_miscounted || leaf.users[self.apps[app].user].exists)
             && (leaf.enforced.is_empty() || leaf.offers(walk.route.partition, walk.cluster.apps[app].label))
     }
 
