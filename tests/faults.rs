@@ -3,9 +3,10 @@
 mod story;
 
 use serde_json::{Value, json};
-use story::{Story, assert_within, cluster, scenario, tell};
+use story::{Story, assert_within, cluster, recipe, tell};
 use yarnsim::model::Exit;
-use yarnsim::sim::Ending;
+use yarnsim::scenario::Change;
+use yarnsim::sim::{Ending, Options};
 
 /// A job whose ApplicationMaster and tasks take 1 GB each.
 fn job(tasks: u32, seconds: u32) -> Value {
@@ -210,9 +211,38 @@ fn a_ceiling_spreads_the_grants_out() {
 fn the_report_counts_the_work_lost() {
     let text = cluster(1, 4) + "[[faults.node]]\nat = '64s'\ncount = 1\nkind = 'unhealthy'\nfor = '1s'";
     let report =
-        yarnsim::report::measure(&scenario(&[job(3, 100)], &text).unwrap(), &Default::default(), None).unwrap();
+        yarnsim::report::measure(&recipe(&[job(3, 100)], &text).unwrap().build().unwrap(), &Default::default(), None)
+            .unwrap();
     assert_eq!(report.summary.lost_work.containers, 4);
     assert_within(4 * 59 * 1024..=4 * 64 * 1024, report.summary.lost_work.failed_mb_seconds);
+}
+
+#[test]
+fn a_shrunken_cluster_loses_what_it_has_but_a_misspelt_name_is_still_refused() {
+    let shrunken = |name: &str| {
+        let text = cluster(9, 2) + &format!("[[faults.node]]\nat = '1s'\nnames = ['node0', '{name}']");
+        recipe(&[job(1, 1)], &text).unwrap().with(&[Change::Nodes(3)]).build()
+    };
+    let scenario = shrunken("node8").unwrap();
+    assert_eq!(scenario.faults.incidents.len(), 1);
+    assert!(scenario.assumptions.iter().any(|note| note.contains("no node `node8`")));
+    assert!(shrunken("nod8").is_err());
+}
+
+#[test]
+fn a_transcript_with_every_kind_of_fault_replays_to_its_own_answers() {
+    let faults = "[[faults.node]]\nat = '10s'\ncount = 1\nkind = 'decommission'\nfor = '30s'
+        [[faults.failover]]\nat = '20s'
+        [[faults.job]]\nat = '50s'\nid = 'j'\nkind = 'am-hang'
+        [[faults.reconfigure]]\nat = '60s'\nset = { 'fair.root.default.weight' = 2 }
+        [set]\n'yarn.am.liveness-monitor.expiry-interval-ms' = 9000";
+    let scenario = recipe(&[job(9, 25)], &(cluster(2, 3).replace("fifo", "fair") + faults)).unwrap().build().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let options = Options { transcript: Some(folder.path().into()), ..Options::default() };
+    yarnsim::sim::run(&scenario, &options, &mut Story::default()).unwrap();
+    let replayed = assert_cmd::cargo::cargo_bin_cmd!("yarnsim").arg("replay").arg(folder.path()).output().unwrap();
+    let recorded = std::fs::read_to_string(folder.path().join("answers.jsonl")).unwrap();
+    assert_eq!(String::from_utf8(replayed.stdout).unwrap(), recorded);
 }
 
 #[test]
@@ -231,7 +261,7 @@ fn mistakes_are_named_with_their_line() {
         ("[[faults.reconfigure]]\nat = '1s'\nset = { 'yarn.scheduler.fair.premption' = true }", "preemption"),
         ("[[nodes]]\ncount = 999999\njoins_at = '1s'", "limit"),
     ] {
-        let error = scenario(&[job(1, 1)], &(cluster(2, 2) + text)).unwrap_err();
+        let error = recipe(&[job(1, 1)], &(cluster(2, 2) + text)).and_then(|recipe| recipe.build()).unwrap_err();
         assert!(error.to_string().contains(expected), "{error}");
         assert!(error.origin.unwrap().line >= Some(8), "{text}");
     }

@@ -91,9 +91,7 @@ impl ResourceManager {
             self.policy.cancel_reservation(cluster, id);
         }
         self.forget_node(id);
-        if self.cluster.largest_node.is_some_and(|largest| (0..total.0.len()).any(|i| total[i] == largest[i])) {
-            self.find_largest_node();
-        }
+        self.find_largest_node(total);
         self.policy.node_changed(&mut self.cluster, id);
         Ok(())
     }
@@ -177,12 +175,20 @@ impl ResourceManager {
         cluster.total += growth;
         cluster.partitions[node.partition.index()].total += growth;
         cluster.rerank(id);
-        self.find_largest_node();
+        self.find_largest_node(size);
         self.policy.node_changed(&mut self.cluster, id);
     }
 
-    pub(super) fn find_largest_node(&mut self) {
-        self.cluster.largest_node = self.cluster.live_nodes().map(|node| node.total).reduce(Resource::each_max);
+    /// A node of this size has left, or a node has got this size. Nodes are mostly alike, so the search ends early.
+    fn find_largest_node(&mut self, changed: Resource) {
+        let bound = self.cluster.largest_node.take().map_or(changed, |largest| largest.each_max(changed));
+        for node in self.cluster.nodes.iter().rev().filter(|node| node.state != NodeState::Gone) {
+            let largest = self.cluster.largest_node.map_or(node.total, |largest| largest.each_max(node.total));
+            self.cluster.largest_node = Some(largest);
+            if largest == bound {
+                break;
+            }
+        }
     }
 
     #[inline]

@@ -151,7 +151,7 @@ impl Recipe {
         let default_size = site.resource_types.describe(&site.node_size);
         let mut nodes = self.nodes.build(&site, &default_size)?;
         let from_start = nodes.len();
-        let mut faults = self.build_faults(&site, &mut nodes)?;
+        let mut faults = self.build_faults(&site, &mut nodes, &mut assumptions)?;
         assumptions.extend(self.nodes.describe_defaults(&default_size));
         let labels = self.labels_of(&nodes);
         if !labels.is_empty() && !site.labels_enabled {

@@ -89,24 +89,16 @@ impl<'a> Engine<'a> {
         self.schedule(1, Event::Exit(node, container, exit));
     }
 
-    /// Says whether that is news. A real process that a drawn fault has cut short must still be stopped.
-    #[inline]
-    fn process_ends(&mut self, node: NodeId, container: ContainerId, exit: Exit) -> bool {
-        if let Some(machine) = self.machine.as_mut().filter(|_| exit != Exit::SUCCESS) {
-            machine.stop(container);
-        }
-        self.node_managers[node.index()].exited(container, exit)
-    }
-
     /// Containers of one node that end in the same millisecond share a heartbeat.
     #[inline]
     pub(super) fn container_exits(&mut self, node: NodeId, container: ContainerId, exit: Exit) {
-        let mut has_news = self.process_ends(node, container, exit);
+        let manager = &mut self.node_managers[node.index()];
+        let mut has_news = manager.exited(container, exit);
         while let Some(&(time, Event::Exit(same, container, exit))) = self.calendar.peek_near()
             && (time, same) == (self.now, node)
         {
             self.calendar.pop();
-            has_news |= self.process_ends(node, container, exit);
+            has_news |= manager.exited(container, exit);
         }
         match (has_news, self.scenario.timing.heartbeat_on_exit) {
             (true, true) => self.heartbeat(node, false),

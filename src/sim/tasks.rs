@@ -46,12 +46,12 @@ impl Engine<'_> {
         if fate.duration_ms != launch.duration_ms {
             job.master.revise_end(launch.container, self.now + delay_ms + fate.duration_ms);
         }
-        if let Some(machine) = self.machine.as_mut().filter(|_| !self.node_managers[launch.node.index()].is_down()) {
+        // An attempt that a fault has doomed is only simulated, even on a real machine.
+        let is_real = |_: &_| fate.exit == Exit::SUCCESS && !self.node_managers[launch.node.index()].is_down();
+        if let Some(machine) = self.machine.as_mut().filter(is_real) {
             let launch = Launch { duration_ms: fate.duration_ms, ..*launch };
             self.failure = self.failure.take().or(machine.start(&self.rm, &job.job, &launch, delay_ms).err());
-        }
-        // A real process ends by itself, unless a fault cuts it short.
-        if self.machine.is_none() || fate.exit != Exit::SUCCESS {
+        } else {
             let end = Event::task_end(launch.node, launch.container, launch.slot, fate.exit);
             self.schedule(delay_ms + fate.lasts_ms, end);
         }

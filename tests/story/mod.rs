@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use yarnsim::model::{AppId, ContainerId, Exit, InputError, Millis, NEVER};
 use yarnsim::rm::{Change, ResourceManager};
-use yarnsim::scenario::{Loader, Scenario};
+use yarnsim::scenario::{Loader, Recipe};
 use yarnsim::sim::{self, Ending, Observer, Options};
 
 #[derive(Debug, Default, PartialEq)]
@@ -30,11 +30,11 @@ pub struct Life {
     pub exit: Option<Exit>,
 }
 
-pub fn scenario(jobs: &[Value], text: &str) -> Result<Scenario, InputError> {
+pub fn recipe(jobs: &[Value], text: &str) -> Result<Recipe, InputError> {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("jobs.json"), json!({"yarnsim_workload": 1, "jobs": jobs}).to_string()).unwrap();
     fs::write(folder.path().join("case.toml"), format!("workload = \"jobs.json\"\n{text}")).unwrap();
-    Loader::default().read(&folder.path().join("case.toml"))?.recipe.build()
+    Ok(Loader::default().read(&folder.path().join("case.toml"))?.recipe)
 }
 
 /// A FIFO cluster in two racks.
@@ -43,7 +43,7 @@ pub fn cluster(nodes: u32, memory_gb: u32) -> String {
 }
 
 pub fn tell(jobs: &[Value], text: &str) -> Story {
-    let scenario = scenario(jobs, text).unwrap();
+    let scenario = recipe(jobs, text).unwrap().build().unwrap();
     let [skipping, every] = [false, true].map(|every_heartbeat| {
         let mut story = Story::default();
         sim::run(&scenario, &Options { every_heartbeat, ..Options::default() }, &mut story).unwrap();

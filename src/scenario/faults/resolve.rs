@@ -9,6 +9,7 @@ use super::{Faults, Happening, Incident, When};
 use crate::conf::{Conf, Site};
 use crate::model::units::format_duration;
 use crate::model::{InputError, NodeId, nearest, random};
+use crate::scenario::nodes::NodePlan;
 use crate::scenario::{Change, NodeSpec, Recipe};
 
 const RECOVERY_ENABLED: &str = "yarn.resourcemanager.recovery.enabled";
@@ -36,11 +37,12 @@ impl FaultPlan {
 }
 
 impl Recipe {
-    /// The faults of a run, but for changes of configuration. `nodes` are those of its start, and gains those that join later.
+    /// All but the changes of configuration. `nodes` are those of the start, and gains those that join later.
     pub(in crate::scenario) fn build_faults(
         &self,
         site: &Site,
         nodes: &mut Vec<NodeSpec>,
+        notes: &mut Vec<String>,
     ) -> Result<Faults, InputError> {
         let mut incidents = Vec::new();
         // A node's id is its position, because the nodes register in this order.
@@ -58,7 +60,10 @@ impl Recipe {
                 When::At(at) => joined_by.iter().rfind(|(since, _)| *since <= at).map_or(0, |(_, count)| *count),
                 When::Every { .. } => nodes.len(),
             };
-            let groups = plan.groups(&nodes[..present], self.seed, number).map_err(|e| e.at(plan.origin.clone()))?;
+            let (groups, shortfall) = plan.groups(&nodes[..present], self.seed, number);
+            if let Some(error) = shortfall {
+                self.excuse(error.at(plan.origin.clone()), notes)?;
+            }
             named_nodes += groups.iter().map(|(_, nodes)| nodes.len()).sum::<usize>();
             if named_nodes > MAX_OUTAGE_NODES {
                 let cause = format!("the outages name more than {MAX_OUTAGE_NODES} nodes between them");
@@ -71,6 +76,16 @@ impl Recipe {
         Ok(faults)
     }
 
+    /// An outage must fit the file's own cluster. In one that a sweep or search has shrunk, it takes what there is.
+    fn excuse(&self, shortfall: InputError, notes: &mut Vec<String>) -> Result<(), InputError> {
+        if self.nodes.total.is_none() {
+            return Err(shortfall);
+        }
+        Self { nodes: NodePlan { total: None, ..self.nodes.clone() }, ..self.clone() }.build()?;
+        notes.push(format!("An outage is smaller than stated, because {}.", shortfall.cause));
+        Ok(())
+    }
+
     /// Builds each later configuration as if the run started with it, so that it gets the same checks.
     pub(in crate::scenario) fn conf_changes(
         &self,
@@ -80,7 +95,7 @@ impl Recipe {
         let mut incidents = Vec::new();
         let mut later: Option<Self> = None;
         for change in &self.faults.changes {
-            let earlier = later.take().unwrap_or_else(|| self.without_incidents_but_failovers());
+            let earlier = later.take().unwrap_or_else(|| self.without_outages_and_changes());
             let mut recipe = earlier.with(&change.settings.iter().cloned().map(Change::Set).collect::<Vec<_>>());
             recipe.conf = change.conf.clone().unwrap_or(recipe.conf);
             let conf = recipe.build()?.conf;
@@ -101,14 +116,15 @@ impl Recipe {
     }
 
     /// Failovers and joining nodes stay, because they imply settings.
-    fn without_incidents_but_failovers(&self) -> Self {
+    fn without_outages_and_changes(&self) -> Self {
         let faults = FaultPlan { outages: Vec::new(), changes: Vec::new(), ..self.faults.clone() };
         Self { faults, slos: Vec::new(), ..self.clone() }
     }
 }
 
 impl OutagePlan {
-    fn groups<'a>(&self, nodes: &'a [NodeSpec], seed: u64, number: u64) -> Result<Groups<'a>, InputError> {
+    /// What goes away and, if the cluster lacks some of what the plan names, an error that says so.
+    fn groups<'a>(&self, nodes: &'a [NodeSpec], seed: u64, number: u64) -> (Groups<'a>, Option<InputError>) {
         let noun = if self.of_racks { "rack" } else { "node" };
         let mut groups = Groups::new();
         let mut positions = BTreeMap::new();
@@ -118,24 +134,22 @@ impl OutagePlan {
             groups.resize_with(groups.len().max(position + 1), || (name, Vec::new()));
             groups[position].1.push(NodeId(id));
         }
+        let mut shortfall = None;
         if let Some(names) = &self.names {
-            let find = |name: &String| {
-                positions.get(&plain(name)).map(|position| groups[*position].clone()).ok_or_else(|| {
-                    let meant = nearest(name, groups.iter().map(|(name, _)| *name));
-                    let help = meant.map(|meant| format!("did you mean `{meant}`?"));
-                    InputError { help, ..InputError::new(format!("the cluster has no {noun} `{name}` at that time")) }
-                })
-            };
-            groups = names.iter().map(find).collect::<Result<_, _>>()?;
+            shortfall = names.iter().find(|name| !positions.contains_key(&plain(name))).map(|name| {
+                let meant = nearest(name, groups.iter().map(|(name, _)| *name));
+                let help = meant.map(|meant| format!("did you mean `{meant}`?"));
+                InputError { help, ..InputError::new(format!("the cluster has no {noun} `{name}` at that time")) }
+            });
+            groups = names.iter().filter_map(|name| Some(groups[positions.remove(&plain(name))?].clone())).collect();
         }
         if let Some(count) = self.count {
-            if count > groups.len() {
-                return Err(InputError::new(format!("`count` is {count}, but there are {} {noun}s", groups.len())));
-            }
+            let cause = || InputError::new(format!("`count` is {count}, but there are {} {noun}s", groups.len()));
+            shortfall = shortfall.or_else(|| (count > groups.len()).then(cause));
             groups.shuffle(&mut random::stream(seed, "outage victims", number));
             groups.truncate(count);
         }
-        Ok(groups)
+        (groups, shortfall)
     }
 
     fn incident(&self, nodes: Vec<NodeId>, position: u64) -> Incident {
