@@ -22,8 +22,9 @@ pub enum Depth {
 #[inline]
 pub fn prefetch<T: ?Sized>(value: &T) {
     let (start, size) = (std::ptr::from_ref(value).cast::<u8>(), size_of_val(value));
-    for offset in (0..size).step_by(CACHE_LINE_BYTES).chain((size > align_of_val(value)).then(|| size - 1)) {
-        branches::prefetch_read_data::<u8, 0>(start.wrapping_add(offset));
+    let skew = start.addr() % CACHE_LINE_BYTES;
+    for line in 0..(skew + size).div_ceil(CACHE_LINE_BYTES) {
+        branches::prefetch_read_data::<u8, 0>(start.wrapping_add(line * CACHE_LINE_BYTES));
     }
 }
 

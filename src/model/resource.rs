@@ -45,7 +45,8 @@ impl Resource {
     /// Whether no type exceeds `room`.
     #[inline]
     pub fn fits_in(&self, room: &Self) -> bool {
-        self.0.iter().zip(&room.0).all(|(need, have)| need <= have)
+        // Without a branch for each type: which of them fails is hard to predict.
+        (0..MAX_RESOURCE_TYPES).fold(true, |fits, i| fits & (self.0[i] <= room.0[i]))
     }
 
     /// Applies `f` to each type.

@@ -210,15 +210,18 @@ impl AskTable {
     ) -> (Charge, DemandChange) {
         let table = &mut self.tables[slot.index()];
         let before = table.demand();
-        let rack_row = if locality <= Locality::Rack { table.take_one(rack) } else { Row::MISSING };
-        let host_row = if locality == Locality::Node { table.take_one(host) } else { Row::MISSING };
-        let rows = [table.any, rack_row, host_row];
+        let rack = if locality <= Locality::Rack { table.take_one(rack) } else { Row::MISSING };
+        let host = if locality == Locality::Node { table.take_one(host) } else { Row::MISSING };
+        let any = table.any;
         table.any.count -= 1;
         if table.row_count() == 0 {
             table.clear();
         }
-        let charge =
-            Charge { sizes: rows.map(|row| row.size), relax: rows.map(|row| row.relax), partition: before.partition };
+        let charge = Charge {
+            sizes: [any.size, rack.size, host.size],
+            relax: [any.relax, rack.relax, host.relax],
+            partition: before.partition,
+        };
         (charge, self.refile(slot, before))
     }
 
