@@ -1,5 +1,6 @@
 //! Flags in, text out. One module for each command.
 
+mod check;
 mod convert;
 mod explain;
 mod generate;
@@ -33,6 +34,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::RunArgs),
+    Check(check::Args),
     Explain(explain::ExplainArgs),
     Size(size::SizeArgs),
     Tune(tune::TuneArgs),
@@ -61,6 +63,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> CommandResult {
     match command {
         Command::Run(args) => run::run(&args),
+        Command::Check(args) => check::run(&args),
         Command::Explain(args) => explain::explain(&args),
         Command::Size(args) => size::size(&args),
         Command::Tune(args) => tune::tune(&args),

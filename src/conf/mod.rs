@@ -61,6 +61,11 @@ impl Conf {
         self.allocations.as_deref()
     }
 
+    /// The same, to be edited.
+    pub(crate) fn allocations_mut(&mut self) -> Option<&mut Element> {
+        self.allocations.as_mut().map(Arc::make_mut)
+    }
+
     /// Whether the user gave this scheduler any queues, as opposed to what Hadoop ships.
     pub fn declares_queues(&self, scheduler: SchedulerKind) -> bool {
         match scheduler {

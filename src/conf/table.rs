@@ -18,6 +18,16 @@ const MAX_EXPANDED_BYTES: usize = 1 << 20;
 pub struct Table {
     entries: BTreeMap<Arc<str>, Entry>,
     finals: BTreeSet<Arc<str>>,
+    /// Definitions that a later one in the same file replaced, or that a `final` one shut out.
+    losers: Vec<(Arc<str>, Entry)>,
+}
+
+/// A definition that has no effect, because another of the same key wins.
+pub(crate) struct Overruled<'a> {
+    pub key: &'a str,
+    pub origin: &'a Option<Origin>,
+    /// Whether the winner has another value.
+    pub differs: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -105,10 +115,26 @@ impl Table {
         InputError::new(format!("{key}: {cause}")).at(self.origin(key))
     }
 
+    /// The definitions that lost to another in their own file, or to a `final` one.
+    pub(crate) fn overruled(&self) -> impl Iterator<Item = Overruled<'_>> {
+        self.losers.iter().filter_map(|(key, loser)| {
+            let winner = self.entries.get(key)?;
+            let differs = java::trim(&winner.value) != java::trim(&loser.value);
+            // Some files are read twice, and so lose to themselves.
+            (differs || winner.origin != loser.origin).then_some(Overruled { key, origin: &loser.origin, differs })
+        })
+    }
+
     /// Takes in one `property` of a file.
     pub(super) fn define(&mut self, key: &str, value: &str, is_final: bool, origin: Option<Origin>) {
-        if !value.is_empty() && !self.finals.contains(key) {
-            self.set(key, value, origin);
+        if !value.is_empty() {
+            let entry = Entry { value: value.into(), origin };
+            let file = |entry: &Entry| entry.origin.as_ref().map(|origin| origin.file.clone());
+            let loser = match self.finals.contains(key) {
+                true => Some(entry),
+                false => self.entries.insert(key.into(), entry.clone()).filter(|old| file(old) == file(&entry)),
+            };
+            self.losers.extend(loser.map(|loser| (key.into(), loser)));
         }
         if is_final {
             self.finals.insert(key.into());
@@ -117,6 +143,7 @@ impl Table {
 
     /// Replaces a value, final or not. An empty value removes the key.
     pub(super) fn set(&mut self, key: &str, value: &str, origin: Option<Origin>) {
+        self.losers.retain(|(lost, _)| **lost != *key);
         if value.is_empty() {
             self.entries.remove(key);
         } else {

@@ -5,6 +5,7 @@
 
 mod batch;
 mod boundary;
+pub mod check;
 mod compare;
 mod curves;
 mod effect;

@@ -7,7 +7,7 @@ use super::keys::{Keys, configured_labels, labelled};
 use super::share::{in_mebi, split_number};
 use super::{AutoCreation, LabelAccess, PriorityAcls, Role, ShareConf, Source, key, siblings};
 use crate::conf::{Acl, java};
-use crate::model::{InputError, Resource, ResourceTypes};
+use crate::model::{InputError, Origin, Resource, ResourceTypes};
 
 /// The most levels of queues, the root included.
 pub(super) const MAX_QUEUE_DEPTH: usize = 64;
@@ -117,7 +117,11 @@ impl QueueConf {
         let auto_creation = AutoCreation::read(source, &keys)?;
         let is_leaf = names.is_empty() && matches!(auto_creation, AutoCreation::Off);
         if is_leaf && parent.is_none() {
-            return Err(keys.error("queues", "the root has no queues").help("list them, as in `default,etl`"));
+            let some_key = keys.table.keys_under(super::PREFIX).find_map(|key| keys.table.origin(key));
+            let error = keys.error("queues", "the root has no queues").at(some_key.map(|it| Origin::file(&it.file)));
+            return Err(
+                error.help("list them, as in `default,etl`; if this file is a fragment, name the main one first")
+            );
         }
         let labels = configured_labels(source.table(), path);
         let mut queue =
