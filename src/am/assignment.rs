@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::backlog::{Backlog, Shape, Ticket};
-use super::{Launch, Rhythm, TaskRef, Topology};
-use crate::model::{Locality, Millis, PartitionId, Resource};
+use super::{Launch, TaskRef, Topology};
+use crate::model::{Locality, Millis, PartitionId, Resource, Rhythm};
 use crate::rm::Container;
 use crate::workload::{HostRef, Job, Stage};
 
@@ -32,8 +32,9 @@ pub struct Assignment {
 }
 
 impl Assignment {
-    pub(super) fn rhythm(&self, since: Millis) -> Rhythm {
-        Rhythm { since, interval_ms: self.heartbeat_ms }
+    /// Heartbeats at the job's own rate.
+    pub fn rhythm(&self, since: Millis) -> Rhythm {
+        Rhythm::steady(since, self.heartbeat_ms)
     }
 
     #[inline]

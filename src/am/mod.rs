@@ -18,7 +18,7 @@ mod topology;
 pub use assignment::Assignment;
 pub use topology::{Spot, Topology};
 
-use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, next_on_grid};
+use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, Rhythm};
 use crate::rm::{Reply, Request};
 use crate::workload::Framework;
 
@@ -75,6 +75,8 @@ pub struct Launch {
 /// What an ApplicationMaster needs of its driver if nothing else happens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Plans {
+    /// When its heartbeats fall.
+    pub rhythm: Rhythm,
     /// The time from which it has something to say or to look at.
     pub heartbeat_from: Millis,
     /// Whether it will only be looking at its headroom then, which it may go on doing for ever.
@@ -86,7 +88,10 @@ pub struct Plans {
 }
 
 impl Plans {
-    const NONE: Self = Self { heartbeat_from: NEVER, is_polling: false, alarm_at: NEVER, successes_to_ignore: 0 };
+    /// It needs a heartbeat from that time, and nothing else.
+    fn heartbeat(rhythm: Rhythm, heartbeat_from: Millis) -> Self {
+        Self { rhythm, heartbeat_from, is_polling: false, alarm_at: NEVER, successes_to_ignore: 0 }
+    }
 }
 
 /// The logic of one job, over all of its attempts.
@@ -108,9 +113,6 @@ pub trait Master: Send {
     fn receive(&mut self, now: Millis, topology: &Topology, reply: &Reply, actions: &mut Vec<Action>);
 
     fn plans(&self) -> Plans;
-
-    /// The time of its first heartbeat that is not before `from`.
-    fn next_heartbeat(&self, from: Millis) -> Millis;
 
     /// The time that its plans named has come. Only a heartbeat can finish the job.
     fn alarm(&mut self, now: Millis, topology: &Topology, actions: &mut Vec<Action>) {}
@@ -134,17 +136,4 @@ pub struct TaskEnd {
     pub container: ContainerId,
     pub slot: u32,
     pub exit: Exit,
-}
-
-/// Heartbeats at a fixed rate.
-#[derive(Clone, Copy, Debug)]
-struct Rhythm {
-    since: Millis,
-    interval_ms: Millis,
-}
-
-impl Rhythm {
-    fn next(self, from: Millis) -> Millis {
-        next_on_grid(self.since, self.interval_ms, from)
-    }
 }

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 use super::backlog::{Backlog, Ticket};
 use super::by_container::ByContainer;
 use super::graph::StageGraph;
-use super::{Action, Assignment, Launch, Master, Plans, Rhythm, TaskRef, Topology};
-use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId};
+use super::{Action, Assignment, Launch, Master, Plans, TaskRef, Topology};
+use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, Rhythm};
 use crate::rm::{Reply, Request};
 
 pub(super) struct ServiceMaster {
@@ -99,14 +99,9 @@ impl Master for ServiceMaster {
     fn plans(&self) -> Plans {
         let has_news = self.backlog.has_news() || self.graph.is_done();
         Plans {
-            heartbeat_from: if has_news { 0 } else { self.graph.next_due_at() },
             alarm_at: self.ends.peek().map_or(NEVER, |Reverse((end, _))| *end),
-            ..Plans::NONE
+            ..Plans::heartbeat(self.rhythm, if has_news { 0 } else { self.graph.next_due_at() })
         }
-    }
-
-    fn next_heartbeat(&self, from: Millis) -> Millis {
-        self.rhythm.next(from)
     }
 
     fn alarm(&mut self, now: Millis, _: &Topology, actions: &mut Vec<Action>) {

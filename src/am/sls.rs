@@ -7,8 +7,8 @@
 use super::backlog::Backlog;
 use super::by_container::ByContainer;
 use super::graph::StageGraph;
-use super::{Action, Assignment, Launch, Master, Plans, Rhythm, TaskRef, Topology};
-use crate::model::{ContainerId, Exit, Locality, Millis, NEVER};
+use super::{Action, Assignment, Launch, Master, Plans, TaskRef, Topology};
+use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, Rhythm};
 use crate::rm::{Reply, Request};
 use crate::workload::Framework;
 
@@ -116,10 +116,6 @@ impl Master for SlsMaster {
     fn plans(&self) -> Plans {
         let has_news = self.has_new_asks || !self.fetched.granted.is_empty() || !self.fetched.completed.is_empty();
         let heartbeat_from = if has_news { 0 } else { self.graph.next_due_at().min(self.finishes_from()) };
-        Plans { heartbeat_from, ..Plans::NONE }
-    }
-
-    fn next_heartbeat(&self, from: Millis) -> Millis {
-        self.rhythm.next(from)
+        Plans::heartbeat(self.rhythm, heartbeat_from)
     }
 }

@@ -4,8 +4,8 @@ use super::backlog::Backlog;
 use super::by_container::ByContainer;
 use super::failures::{DEFAULT_MAX_FAILURES, Failures};
 use super::graph::StageGraph;
-use super::{Action, Assignment, Master, Plans, Rhythm, TaskRef, Topology};
-use crate::model::{ContainerId, Exit, Millis};
+use super::{Action, Assignment, Master, Plans, TaskRef, Topology};
+use crate::model::{ContainerId, Exit, Millis, Rhythm};
 use crate::rm::{Reply, Request};
 
 pub(super) struct StagesMaster {
@@ -77,10 +77,6 @@ impl Master for StagesMaster {
 
     fn plans(&self) -> Plans {
         let heartbeat_from = if self.backlog.has_news() { 0 } else { self.graph.next_due_at() };
-        Plans { heartbeat_from, successes_to_ignore: self.graph.slack(), ..Plans::NONE }
-    }
-
-    fn next_heartbeat(&self, from: Millis) -> Millis {
-        self.rhythm.next(from)
+        Plans { successes_to_ignore: self.graph.slack(), ..Plans::heartbeat(self.rhythm, heartbeat_from) }
     }
 }

@@ -8,6 +8,7 @@ mod output;
 mod prefetch;
 pub mod random;
 mod resource;
+mod rhythm;
 mod toml_file;
 pub mod units;
 
@@ -18,6 +19,7 @@ pub use ids::{AppId, ContainerId, NodeId, PartitionId, PlaceId, QueueId, SizeId,
 pub use output::write_atomically;
 pub use prefetch::{Depth, prefetch, prefetch_end};
 pub use resource::{MAX_RESOURCE_TYPES, Resource, ResourceTypes, Size};
+pub use rhythm::Rhythm;
 pub use toml_file::{TomlFile, nearest};
 
 /// A moment or a duration, in milliseconds.

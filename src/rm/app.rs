@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::asks::Charge;
+use super::idle_calls::IdleCalls;
 use super::store::Roll;
 use super::{AskTable, Demand, KeySlot, Node, Submission};
 use crate::model::{
@@ -86,7 +87,7 @@ pub struct Attempt {
     pub(super) last_number: u64,
     pub(super) blacklist: FxHashSet<PlaceId>,
     pub(super) last_heard_at: Millis,
-    pub(super) idle_calls: Option<super::IdleCalls>,
+    pub(super) idle_calls: IdleCalls,
     /// News for the ApplicationMaster's next heartbeat.
     pub(super) granted: Vec<(ContainerId, Charge)>,
     pub(super) completed: Vec<(ContainerId, Exit)>,
@@ -111,7 +112,7 @@ impl Attempt {
             last_number: u64::from(epoch) << 40,
             blacklist: FxHashSet::default(),
             last_heard_at: now,
-            idle_calls: None,
+            idle_calls: IdleCalls::default(),
             granted: Vec::new(),
             completed: Vec::new(),
             wanted_back: Vec::new(),

@@ -33,7 +33,7 @@ pub use change::{Change, FinalState};
 pub use cluster::{Cluster, Partition};
 pub use expiry::Overdue;
 pub use heartbeats::Rank;
-pub use idle_calls::{IdleCalls, MasterTurn};
+pub use idle_calls::MasterTurn;
 pub use manager::{Pace, ResourceManager};
 pub use names::Names;
 pub use node::{Held, Node, NodeState};

@@ -7,7 +7,7 @@ use super::engine::{Engine, Event};
 use super::faults::TaskDice;
 use super::masters::MasterProcess;
 use crate::am::{self, Assignment, Master};
-use crate::model::{AppId, ContainerId, Exit, Millis, NEVER, Resource};
+use crate::model::{AppId, ContainerId, Exit, Millis, NEVER, Resource, Rhythm};
 use crate::rm::{Call, FinalState, Overdue, Submission};
 use crate::workload::{Framework, Job};
 
@@ -18,6 +18,8 @@ const MAX_SETBACKS_PER_TASK: usize = 100;
 pub(super) struct RunningJob {
     pub master: Box<dyn Master>,
     pub process: Option<MasterProcess>,
+    /// That of its latest plans.
+    pub rhythm: Rhythm,
     /// The time of its scheduled `MasterCall`. Any other in the calendar is out of date.
     pub next_call: Millis,
     /// The same for its `Alarm`.
@@ -66,6 +68,7 @@ impl Engine<'_> {
         let max_setbacks = MAX_SETBACKS_PER_TASK * (job.task_count() + 1);
         let running = RunningJob {
             launch_ms: assignment.launch_ms,
+            rhythm: assignment.rhythm(self.now),
             master: am::master_for(assignment),
             process: None,
             next_call: NEVER,

@@ -4,7 +4,7 @@ use super::Ending;
 use super::engine::{Engine, Event};
 use crate::am::{Action, Master, Plans, Topology};
 use crate::model::{AppId, ContainerId, Exit, Millis, NEVER, NodeId};
-use crate::rm::{Call, Container, IdleCalls, Reply};
+use crate::rm::{Call, Container, Reply};
 
 /// An ApplicationMaster that is starting or at work.
 #[derive(Clone, Copy)]
@@ -56,7 +56,7 @@ impl Engine<'_> {
         let from = from.max(self.now + Millis::from(app.0 < self.masters_passed));
         let Some(job) = self.jobs.get_mut(app) else { return };
         if job.next_call > from && job.process.is_some_and(MasterProcess::has_begun) {
-            let time = job.master.next_heartbeat(from);
+            let time = job.rhythm.next(from);
             if time < job.next_call {
                 job.next_call = time;
                 self.calendar.push(time, Event::MasterCall(app));
@@ -84,10 +84,7 @@ impl Engine<'_> {
         let plans = self.follow_plans(app);
         self.jobs[app].successes_to_ignore = plans.successes_to_ignore;
         if self.rm.cluster().is_skipping() {
-            let master = &self.jobs[app].master;
-            let first = master.next_heartbeat(self.now + 1);
-            let interval_ms = master.next_heartbeat(first + 1) - first;
-            self.rm.expect_idle_calls(app, Some(IdleCalls { first, interval_ms }));
+            self.rm.expect_idle_calls(app, plans.rhythm);
         } else {
             self.wake_master(app);
         }
@@ -117,10 +114,6 @@ impl Engine<'_> {
     pub(super) fn tell_master(&mut self, app: AppId, tell: impl FnOnce(&mut dyn Master, &Topology, &mut Vec<Action>)) {
         let job = &mut self.jobs[app];
         tell(job.master.as_mut(), &self.topology, &mut self.actions);
-        // Its rhythm may have changed, and bring a heartbeat that is due anyway forward.
-        if job.next_call < NEVER {
-            self.wake_master(app);
-        }
         self.carry_out_actions(app);
         self.follow_plans(app);
     }
@@ -141,6 +134,10 @@ impl Engine<'_> {
         if !job.process.is_some_and(MasterProcess::has_begun) {
             return plans;
         }
+        if std::mem::replace(&mut job.rhythm, plans.rhythm) != plans.rhythm {
+            self.change_rhythm(app);
+        }
+        let job = &mut self.jobs[app];
         let alarm_at = plans.alarm_at.max(self.now + 1);
         if alarm_at < job.next_alarm {
             job.next_alarm = alarm_at;
@@ -154,6 +151,15 @@ impl Engine<'_> {
             }
         }
         plans
+    }
+
+    /// A heartbeat that was due moves to the new rhythm.
+    fn change_rhythm(&mut self, app: AppId) {
+        let job = &mut self.jobs[app];
+        self.rm.change_idle_calls(app, Some(job.rhythm), (self.now, self.masters_passed));
+        if std::mem::replace(&mut job.next_call, NEVER) < NEVER {
+            self.wake_master(app);
+        }
     }
 
     /// A new ResourceManager has taken over, so the ApplicationMaster must register with it.

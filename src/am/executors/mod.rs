@@ -198,16 +198,11 @@ impl Master for ExecutorsMaster {
         let alarms =
             [self.graph.next_due_at(), self.target.grows_at(), self.pool.retires_at(), gives_up_at, self.done_at];
         Plans {
-            heartbeat_from: if has_news { 0 } else { NEVER },
             alarm_at: alarms.into_iter().min().filter(|_| self.outcome.is_none()).unwrap_or(NEVER),
             // An executor succeeds only when it is told to stop.
             successes_to_ignore: u32::MAX,
-            is_polling: false,
+            ..Plans::heartbeat(self.beat.rhythm(), if has_news { 0 } else { NEVER })
         }
-    }
-
-    fn next_heartbeat(&self, from: Millis) -> Millis {
-        self.beat.next(from)
     }
 
     fn alarm(&mut self, now: Millis, topology: &Topology, actions: &mut Vec<Action>) {

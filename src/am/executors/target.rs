@@ -1,7 +1,7 @@
 //! How many executors a job wants, and how often it asks.
 
 use super::pool::Pool;
-use crate::model::{Millis, NEVER, next_on_grid};
+use crate::model::{Millis, NEVER, Rhythm};
 use crate::workload::Executors;
 
 /// Spark's `spark.yarn.scheduler.initial-allocation.interval`.
@@ -85,11 +85,9 @@ impl Beat {
         }
     }
 
-    pub fn next(&self, from: Millis) -> Millis {
-        let (mut time, mut sleep_ms) = (self.since, FIRST_SLEEP_MS);
-        while self.is_eager && time < from && sleep_ms < self.interval_ms {
-            (time, sleep_ms) = (time + sleep_ms, 2 * sleep_ms);
-        }
-        next_on_grid(time, self.interval_ms, from.max(time))
+    #[inline]
+    pub fn rhythm(&self) -> Rhythm {
+        let first_sleep_ms = if self.is_eager { FIRST_SLEEP_MS } else { self.interval_ms };
+        Rhythm { since: self.since, first_sleep_ms, interval_ms: self.interval_ms }
     }
 }

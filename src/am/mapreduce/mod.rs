@@ -9,8 +9,8 @@ use std::collections::VecDeque;
 use super::backlog::{Backlog, LineId, Shape, Ticket};
 use super::by_container::ByContainer;
 use super::failures::Failures;
-use super::{Action, Assignment, Master, Plans, Rhythm, TaskRef, Topology};
-use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, Resource};
+use super::{Action, Assignment, Master, Plans, TaskRef, Topology};
+use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, Resource, Rhythm};
 use crate::rm::{Container, Reply, Request};
 use crate::workload::MapReduce;
 use blacklist::Blacklist;
@@ -220,7 +220,7 @@ impl MapReduceMaster {
             let (launch, stage) = (self.assignment.launch(container, task, distance), task.stage as usize);
             let phase = &mut self.phases[stage];
             (phase.waiting, phase.assigned) = (phase.waiting - 1, phase.assigned + 1);
-            self.speculator.note_launch(task, container.id, phase.waiting);
+            self.speculator.note_launch(task, container.id);
             let mut attempt = Attempt { task, node: container.node, distance, start, end: NEVER };
             if stage == MAP {
                 attempt.end = start + launch.duration_ms;
@@ -229,6 +229,7 @@ impl MapReduceMaster {
                 self.shuffling.push(container.id);
                 actions.push(Action::Open(container.id, container.node));
             }
+            self.speculator.note_end(stage, container.id, attempt.end, phase.waiting);
             self.running.insert(container.id, attempt);
         });
     }
@@ -272,6 +273,7 @@ impl Master for MapReduceMaster {
             self.retry(now, attempt.task, topology);
         }
         self.shuffling.clear();
+        self.speculator.forget_containers();
         self.blacklist = Blacklist::new(&self.assignment);
         self.backlog.begin_attempt();
     }
@@ -319,22 +321,17 @@ impl Master for MapReduceMaster {
         let has_news = self.backlog.has_news() || self.blacklist.has_news() || !self.lost_nodes.is_empty();
         let acts_from = if has_news { 0 } else { self.ask_maps_at.min(self.speculator.scan_at()) };
         Plans {
-            heartbeat_from: acts_from.min(self.look_at),
             is_polling: self.look_at < acts_from,
             successes_to_ignore: self.successes_to_ignore(),
-            alarm_at: NEVER,
+            ..Plans::heartbeat(self.rhythm, acts_from.min(self.look_at))
         }
-    }
-
-    fn next_heartbeat(&self, from: Millis) -> Millis {
-        self.rhythm.next(from)
     }
 
     fn revise_end(&mut self, container: ContainerId, end: Millis) {
         if let Some(attempt) = self.running.get_mut(container) {
             attempt.end = end;
             let stage = attempt.task.stage as usize;
-            self.speculator.reconsider(stage, self.phases[stage].waiting);
+            self.speculator.note_end(stage, container, end, self.phases[stage].waiting);
         }
     }
 

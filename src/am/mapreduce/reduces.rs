@@ -129,6 +129,7 @@ impl MapReduceMaster {
             let duration_ms = self.assignment.duration_ms(task);
             attempt.start = attempt.start.max(self.reduce_from).max(now);
             attempt.end = attempt.start + duration_ms;
+            self.speculator.note_end(REDUCE, container, attempt.end, self.phases[REDUCE].waiting);
             let launch = Launch { container, node, task, slot: None, duration_ms, distance };
             actions.push(Action::Run(launch, attempt.start - now));
         }

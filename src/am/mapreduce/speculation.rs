@@ -1,5 +1,7 @@
 //! Second attempts for the tasks that will end later than a fresh one would.
 
+use std::collections::BinaryHeap;
+
 use rustc_hash::FxHashMap;
 
 use super::{MAP, MapReduceMaster, REDUCE};
@@ -21,6 +23,9 @@ const MIN_TWINS_ALLOWED: u32 = 10;
 pub(super) struct Speculator {
     samples: [Sample; 2],
     twins: FxHashMap<TaskRef, Twins>,
+    twin_counts: [u32; 2],
+    /// From a kind's first scan on, the ends of its attempts. One that is over or has had a copy may still be listed.
+    ends: [Option<BinaryHeap<(Millis, ContainerId)>>; 2],
     scan_at: Millis,
     paused_until: Millis,
 }
@@ -53,7 +58,19 @@ impl Speculator {
             let least_count = if is_enabled { total.div_ceil(SAMPLE_DIVISOR).max(1) } else { u32::MAX };
             Sample { count: 0, total_ms: 0.0, least_count, next_scan_count: least_count }
         });
-        Self { samples, twins: FxHashMap::default(), scan_at: NEVER, paused_until: 0 }
+        Self {
+            samples,
+            twins: FxHashMap::default(),
+            twin_counts: [0; 2],
+            ends: [None, None],
+            scan_at: NEVER,
+            paused_until: 0,
+        }
+    }
+
+    /// The containers of an earlier attempt of the job mean nothing to the next.
+    pub fn forget_containers(&mut self) {
+        self.ends = [None, None];
     }
 
     #[inline]
@@ -82,16 +99,18 @@ impl Speculator {
     }
 
     #[inline]
-    pub fn note_launch(&mut self, task: TaskRef, container: ContainerId, still_waiting: u32) {
+    pub fn note_launch(&mut self, task: TaskRef, container: ContainerId) {
         if let Some(twins) = self.twins.get_mut(&task) {
             twins.copy = Duplicate::Running(container);
         }
-        self.reconsider(task.stage as usize, still_waiting);
     }
 
     /// An attempt of this kind has a new end, which matters once none waits for a container.
     #[inline]
-    pub fn reconsider(&mut self, stage: usize, still_waiting: u32) {
+    pub fn note_end(&mut self, stage: usize, container: ContainerId, end: Millis, still_waiting: u32) {
+        if let Some(ends) = self.ends[stage].as_mut().filter(|_| end < NEVER) {
+            ends.push((end, container));
+        }
         if still_waiting == 0 && self.samples[stage].mean_ms().is_some() {
             self.scan_soon();
         }
@@ -101,6 +120,7 @@ impl Speculator {
     #[inline]
     pub fn part_twins(&mut self, task: TaskRef) -> Option<Twins> {
         let twins = self.has_twins().then(|| self.twins.remove(&task)).flatten()?;
+        self.twin_counts[task.stage as usize] -= 1;
         self.scan_soon();
         Some(twins)
     }
@@ -145,6 +165,7 @@ impl MapReduceMaster {
             }
             let copy = Duplicate::Waiting(self.ask(now, task, false, topology));
             self.speculator.twins.insert(task, Twins { original, copy });
+            self.speculator.twin_counts[stage] += 1;
             self.speculator.paused_until = now + PAUSE_MS;
             self.speculator.scan_soon();
             self.look_at = self.look_at.min(now + 1);
@@ -153,19 +174,26 @@ impl MapReduceMaster {
     }
 
     /// The start, container and task of the attempt that a copy would beat by most, if one may be started.
-    fn worst_laggard(&self, now: Millis, stage: usize) -> Option<(Millis, ContainerId, TaskRef)> {
-        let (phase, twins) = (&self.phases[stage], &self.speculator.twins);
-        let copy_end = now + self.speculator.samples[stage].mean_ms().filter(|_| phase.waiting == 0)?;
-        let allowed = MIN_TWINS_ALLOWED.max(phase.total / 100).max(phase.assigned / 10) as usize;
-        if phase.assigned == 0 || twins.keys().filter(|task| task.stage as usize == stage).count() >= allowed {
+    fn worst_laggard(&mut self, now: Millis, stage: usize) -> Option<(Millis, ContainerId, TaskRef)> {
+        let (phase, Speculator { samples, twins, twin_counts, ends, .. }) = (&self.phases[stage], &mut self.speculator);
+        let copy_end = now + samples[stage].mean_ms().filter(|_| phase.waiting == 0)?;
+        if phase.assigned == 0
+            || twin_counts[stage] >= MIN_TWINS_ALLOWED.max(phase.total / 100).max(phase.assigned / 10)
+        {
             return None;
         }
-        let laggards = self.running.iter().filter(|(_, attempt)| {
-            attempt.task.stage as usize == stage
-                && (copy_end + 1..NEVER).contains(&attempt.end)
-                && !twins.contains_key(&attempt.task)
+        let ends = ends[stage].get_or_insert_with(|| {
+            let at_work = self.running.iter().filter(|(_, it)| it.task.stage as usize == stage && it.end < NEVER);
+            at_work.map(|(container, attempt)| (attempt.end, container)).collect()
         });
-        let (container, attempt) = laggards.max_by_key(|(container, attempt)| (attempt.end, *container))?;
-        Some((attempt.start, container, attempt.task))
+        while let Some(&(end, container)) = ends.peek().filter(|(end, _)| *end > copy_end) {
+            match self.running.get_mut(container) {
+                Some(it) if it.end == end && !twins.contains_key(&it.task) => {
+                    return Some((it.start, container, it.task));
+                }
+                _ => ends.pop(),
+            };
+        }
+        None
     }
 }

@@ -49,7 +49,7 @@ impl Engine<'_> {
     /// `None` if there is no ApplicationMaster at work.
     pub(super) fn crash_master(&mut self, app: AppId) -> Option<()> {
         let process = self.jobs[app].end_process()?;
-        self.rm.expect_idle_calls(app, None);
+        self.rm.change_idle_calls(app, None, (self.now, self.masters_passed));
         self.stop_process(process.node, process.container, CRASHED);
         self.hope(self.now);
         Some(())
@@ -58,7 +58,7 @@ impl Engine<'_> {
     /// The ApplicationMaster keeps its container and makes no more calls. `None` if there is none at work.
     pub(in crate::sim) fn silence_master(&mut self, app: AppId) -> Option<()> {
         let process = self.jobs[app].end_process()?;
-        self.rm.expect_idle_calls(app, None);
+        self.rm.change_idle_calls(app, None, (self.now, self.masters_passed));
         let expiry = Event::Fault(Fault::MasterExpiry(app, process.container.attempt));
         let at = self.schedule(self.rm.master_expires_at(self.now) - self.now, expiry);
         self.hope(at);
