@@ -2,8 +2,10 @@
 
 mod check;
 mod convert;
+mod editors;
 mod explain;
 mod generate;
+mod init;
 mod inspect;
 #[cfg(feature = "executor")]
 mod live;
@@ -18,14 +20,14 @@ mod tune;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// What a command returns: its exit status, or the error to print before exiting with 2.
 type CommandResult = Result<ExitCode, Box<dyn std::error::Error>>;
 
 /// Simulates Hadoop YARN's FIFO, Capacity and Fair schedulers, decision for decision.
 #[derive(Parser)]
-#[command(name = "yarnsim", version, after_help = "Example:\n  yarnsim run scenarios/*.toml")]
+#[command(name = "yarnsim", version, after_help = "Example:\n  yarnsim init\n  yarnsim run scenarios/*.toml")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -33,6 +35,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
     Run(run::RunArgs),
     Check(check::Args),
     Explain(explain::ExplainArgs),
@@ -44,6 +47,8 @@ enum Command {
     Inspect(inspect::Args),
     Convert(convert::Args),
     Generate(generate::Args),
+    Schema(editors::SchemaArgs),
+    Completions(editors::CompletionsArgs),
     #[cfg(feature = "executor")]
     #[command(flatten)]
     Live(live::Command),
@@ -62,6 +67,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> CommandResult {
     match command {
+        Command::Init(args) => init::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Explain(args) => explain::explain(&args),
@@ -73,6 +79,8 @@ fn dispatch(command: Command) -> CommandResult {
         Command::Inspect(args) => inspect::run(&args),
         Command::Convert(args) => convert::run(&args),
         Command::Generate(args) => generate::run(&args),
+        Command::Schema(args) => editors::schema(&args),
+        Command::Completions(args) => editors::completions(&args, Cli::command()),
         #[cfg(feature = "executor")]
         Command::Live(command) => live::run(command),
     }

@@ -30,7 +30,16 @@ impl Format {
 
 /// Prints lines of text. A reader that has gone away, as `head` does, is no error.
 pub(super) fn print(text: impl Display) -> io::Result<()> {
-    match write_lines(&mut io::stdout().lock(), text) {
+    unless_reader_left(write_lines(&mut io::stdout().lock(), text))
+}
+
+/// The same for text of our own, whose tabs must stay.
+pub(super) fn print_verbatim(text: &[u8]) -> io::Result<()> {
+    unless_reader_left(io::stdout().write_all(text))
+}
+
+fn unless_reader_left(outcome: io::Result<()>) -> io::Result<()> {
+    match outcome {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome,
     }

@@ -16,6 +16,7 @@ mod remedy;
 mod search;
 mod settings;
 mod size;
+mod starter;
 mod statistics;
 mod tune;
 
@@ -28,6 +29,7 @@ pub use grid::{Grid, Run, Variant};
 pub use holdup::{Holdup, Source};
 pub use settings::Changed;
 pub use size::{Answer, Found, Goal, Sizes, size};
+pub use starter::{Ingredients, Starter};
 pub use statistics::Estimate;
 pub use tune::{Confirmation, Tuned, tune};
 

@@ -15,14 +15,16 @@ const QUEUES_NAMED: usize = 5;
 
 /// Gives the Capacity Scheduler the workload's queues, if the user gave no queues and either described no cluster
 /// (`is_bare`) or would see every job rejected. A key that `is_set` is left alone. Returns what to tell the user.
-pub(super) fn declare_queues(
+pub(crate) fn declare_queues(
     conf: &mut Conf,
     workload: &Workload,
     is_bare: bool,
     is_set: impl Fn(&str) -> bool,
 ) -> Result<Option<String>, InputError> {
-    let places_jobs = PLACEMENT_KEYS.iter().any(|key| conf.table().contains(&format!("{CAPACITY}.{key}")));
-    if places_jobs || conf.declares_queues(SchedulerKind::Capacity) || conf.scheduler()? != SchedulerKind::Capacity {
+    if places_jobs(conf)
+        || conf.declares_queues(SchedulerKind::Capacity)
+        || conf.scheduler()? != SchedulerKind::Capacity
+    {
         return Ok(None);
     }
     let paths = leaf_paths(workload.queues().iter().map(|name| &**name));
@@ -44,6 +46,11 @@ pub(super) fn declare_queues(
         "No Capacity queues are configured, so the workload's are assumed ({names}), with equal guarantees and no \
          limit on a queue or a user. Name your capacity-scheduler.xml in `conf` to use the real ones."
     )))
+}
+
+/// Whether the Capacity Scheduler may put a job in another queue than the one that it names, or create that queue.
+pub(crate) fn places_jobs(conf: &Conf) -> bool {
+    PLACEMENT_KEYS.iter().any(|key| conf.table().contains(&format!("{CAPACITY}.{key}")))
 }
 
 /// The full path of each queue. A short name stands for the path that ends in it, if there is one.
@@ -77,7 +84,7 @@ fn declare_tree(conf: &mut Conf, leaves: &BTreeSet<String>, is_set: impl Fn(&str
 
 /// Raises the maximum allocation and the default node size, where they are unset, until the workload's largest
 /// container fits beside an ApplicationMaster. Returns what to tell the user.
-pub(super) fn make_room(conf: &mut Conf, workload: &Workload) -> Result<Option<String>, InputError> {
+pub(crate) fn make_room(conf: &mut Conf, workload: &Workload) -> Result<Option<String>, InputError> {
     let (site, largest) = (Site::read(conf)?, workload.largest_container());
     let round_up = |amount: i64, step: i64| (amount + step.max(1) - 1) / step.max(1) * step.max(1);
     let memory_mb = round_up(largest.memory_mb, site.minimum_allocation.memory_mb());

@@ -2,7 +2,7 @@
 //!
 //! A [`Loader`] reads a file into a [`Study`]. Its [`Recipe`] can be varied by [`Change`]s, and builds a [`Scenario`].
 
-mod assumed;
+pub(crate) mod assumed;
 mod change;
 mod checked;
 mod entries;

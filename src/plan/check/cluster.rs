@@ -108,6 +108,11 @@ impl Probe {
         self.rounded(MASTER)
     }
 
+    /// The smallest container.
+    pub fn smallest(&self) -> Resource {
+        self.rounded(Resource::new(1, 1))
+    }
+
     pub fn assumptions(&self) -> Vec<String> {
         let total = self.rm.cluster().total;
         let master = format!("ApplicationMasters are taken to hold {}.", format_memory(self.master().memory_mb()));

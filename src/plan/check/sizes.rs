@@ -44,7 +44,7 @@ pub(super) fn check(probe: &Probe, partition: &Partition, findings: &mut Vec<Fin
 
 fn too_small(probe: &Probe, leaf: &QueueRow, stated: &BTreeMap<String, Stated>) -> Option<Finding> {
     let (path, view, policy) = (&leaf.path, &leaf.view, probe.rm.policy());
-    let (master, smallest) = (probe.master(), probe.rounded(Resource::new(1, 1)));
+    let (master, smallest) = (probe.master(), probe.smallest());
     let shown = |size: &Resource| match probe.counts_vcores() {
         true => format!("{} and {} vcores", format_memory(size.memory_mb()), format_count(size.vcores())),
         false => format_memory(size.memory_mb()),

@@ -43,6 +43,8 @@ pub struct QueueRow {
     pub max_running_apps: Option<u32>,
     pub apps_at_once: Option<AppsAtOnce>,
     pub stopped: bool,
+    /// Whether the queue, and one user in it, may hold an ApplicationMaster and a task.
+    pub has_room: bool,
     /// Its place in a walk that takes each parent before its children.
     #[serde(skip)]
     pub(super) position: usize,
@@ -113,6 +115,7 @@ impl QueueRow {
             max_running_apps: cap,
             apps_at_once: (is_known && view.is_leaf).then(|| AppsAtOnce::of(probe, &view, cap)),
             stopped: view.is_stopped,
+            has_room: probe.rm.policy().fits(&(probe.master() + probe.smallest()), &view.user_limit),
             position: 0,
             view,
         }
