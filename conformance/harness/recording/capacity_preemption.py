@@ -1,9 +1,10 @@
 """Cases for Capacity's preemption monitor."""
 
-from ..confs import DOMINANT, capacity, preemption
+from ..confs import DOMINANT, capacity, preemption, under
 from .parts import (
     NODE,
     ROOMY,
+    USERS,
     Case,
     elastic,
     job,
@@ -13,6 +14,7 @@ from .parts import (
     tasks,
 )
 
+BRISK = {"max_wait_before_kill": 3000, "total_preemption_per_round": 0.3, "natural_termination_factor": 0.6}
 INTRA = {"intra-queue-preemption.enabled": True, "max_wait_before_kill": 3000}
 
 CASES = [
@@ -127,5 +129,84 @@ CASES = [
         mix(44, 22, ["etl", "bi", "dev", "adhoc"], 60, priorities=3, seconds=(10, 18)),
         "reserved exit:-102 node rack",
         events=[(30, "remove_node", {"node": "n4"})],
+    ),
+    Case(
+        "capacity-lazy-preemption",
+        "condemned containers die only when their room is needed, or a parent is over its maximum",
+        capacity(
+            {"p": {"capacity": 60, "maximum-capacity": 70}, "p.a": elastic(35), "p.b": elastic(65), "c": elastic(40)},
+            {**ROOMY, "lazy-preemption-enabled": True},
+            preemption(BRISK),
+        ),
+        nodes(5, NODE),
+        [
+            job(0, "a", "ann", tasks(30, seconds=(70, 80))),
+            job(14, "b", "bob", tasks(12, seconds=(20, 25))),
+            job(40, "c", "cy", tasks(10, 2048, seconds=(15, 20))),
+        ],
+        "exit:-102",
+        "lazy-preemption-enabled",
+    ),
+    Case(
+        "capacity-balancing-preemption",
+        "preemption evens out two queues that are both above their guarantees",
+        capacity(
+            {"a": elastic(15), "b": elastic(25), "idle": 60},
+            ROOMY,
+            preemption(
+                {
+                    **BRISK,
+                    **under(
+                        "preemption-to-balance-queue-after-satisfied.", {"enabled": True, "max-wait-before-kill": 5000}
+                    ),
+                }
+            ),
+        ),
+        nodes(4, NODE),
+        [job(0, "a", "ann", tasks(31, seconds=(70, 80))), job(12, "b", "bob", tasks(25, seconds=(40, 50)))],
+        "exit:-102",
+        "after-satisfied.enabled",
+    ),
+    Case(
+        "capacity-priority-preemption",
+        "a queue of higher priority has room cleared for its reservations, or has them moved",
+        capacity(
+            {
+                "": {"ordering-policy": "priority-utilization"},
+                "low": elastic(30, {"disable_preemption": True}),
+                "high": elastic(60, {"priority": 2}),
+                "top": elastic(10, {"priority": 3, "disable_preemption": True}),
+            },
+            {
+                **ROOMY,
+                **under(
+                    "ordering-policy.priority-utilization.underutilized-preemption.",
+                    {"enabled": True, "reserved-container-delay-ms": 4000, "allow-move-reservation": True},
+                ),
+            },
+            preemption(BRISK),
+        ),
+        nodes(5, NODE),
+        [
+            job(0, "top", "cy", tasks(2, 6144, seconds=(80, 90))),
+            job(6, "low", "ann", tasks(17, seconds=(70, 80))),
+            job(16, "high", "bob", tasks(3, 6144, seconds=(20, 25))),
+        ],
+        "reserved exit:-102",
+        "underutilized-preemption.enabled reserved-container-delay-ms allow-move-reservation",
+    ),
+    Case(
+        "capacity-intra-fair",
+        "intra-queue preemption under the fair order, among users who hold the same",
+        capacity(
+            {"default": {"capacity": 100, "minimum-user-limit-percent": 20, "ordering-policy": "fair"}},
+            ROOMY,
+            preemption(INTRA),
+        ),
+        nodes(5, NODE),
+        [job(i / 2, None, USERS[i % 2], tasks(9, seconds=(60, 70))) for i in range(4)]
+        + [job(16 + i, None, USERS[2 + i % 2], tasks(6, seconds=(20, 30))) for i in range(4)],
+        "exit:-102",
+        "ordering-policy",
     ),
 ]
