@@ -85,6 +85,9 @@ impl ResourceManager {
         cluster.partitions[partition.index()].total -= total;
         cluster.partitions[partition.index()].node_count -= 1;
         for held in cluster.held_in_hadoop_order(id) {
+            if cluster.container(held.id).is_none() && cluster.apps.get(held.id.app).is_some() {
+                self.policy.container_ended_again(cluster.size(held.size));
+            }
             self.policy.end_container(cluster, held.id, Exit::ABORTED);
         }
         if cluster.node(id).reservation.is_some() {

@@ -19,6 +19,8 @@ pub(super) struct Fifo {
     headroom: Resource,
     headroom_copies: u64,
     headroom_is_stale: bool,
+    /// What Hadoop has taken off its usage twice, and so tells applications is free for ever after.
+    phantom_room: Resource,
 }
 
 struct Entry {
@@ -36,6 +38,7 @@ impl Fifo {
             headroom: Resource::ZERO,
             headroom_copies: 0,
             headroom_is_stale: false,
+            phantom_room: Resource::ZERO,
         }
     }
 
@@ -108,7 +111,7 @@ impl Fifo {
     }
 
     fn copy_headroom(&mut self, cluster: &Cluster) {
-        self.headroom = (cluster.total - cluster.used).each_max(Resource::ZERO);
+        self.headroom = (cluster.total - cluster.used + self.phantom_room).each_max(Resource::ZERO);
         self.headroom_copies += 1;
         self.headroom_is_stale = false;
     }
@@ -167,6 +170,10 @@ impl Policy for Fifo {
 
     fn container_ended(&mut self, _: &mut Cluster, _: &Container) {
         self.headroom_is_stale = true;
+    }
+
+    fn container_ended_again(&mut self, size: Resource) {
+        self.phantom_room += size;
     }
 
     fn container_recovered(&mut self, cluster: &mut Cluster, _: &Container) {

@@ -95,6 +95,9 @@ pub trait Policy: Send {
     /// A container has ended, and no longer counts for its application.
     fn container_ended(&mut self, cluster: &mut Cluster, container: &Container) {}
 
+    /// A node is going that had not yet reported the end of a container, and the container's application is there.
+    fn container_ended_again(&mut self, size: Resource) {}
+
     /// A running container was reported after a restart. It counts whatever the limits say.
     fn container_recovered(&mut self, cluster: &mut Cluster, container: &Container) {}
 

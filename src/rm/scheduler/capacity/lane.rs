@@ -112,7 +112,7 @@ impl Capacity {
     /// Must come before any change to a leaf's usage, asks or applications.
     #[inline]
     pub(super) fn touch(&mut self, leaf: QueueId) {
-        self.monitor.is_settled = false;
+        self.monitor.leaf_changed(leaf);
         self.version += 1;
         for lane in 0..self.lanes.len() {
             if !self.lanes[lane].stops[leaf.index()].is_stale {

@@ -1,7 +1,6 @@
 //! Taking containers from the leaves that hold more than their ideal.
 
-use std::sync::Arc;
-
+use super::super::Capacity;
 use super::super::calculator::scale;
 use super::super::queue::Queue;
 use super::ideal::Aim;
@@ -20,21 +19,22 @@ impl Round<'_> {
             let target = self.credited(self.claims[place].target, &victim);
             self.claims[place].target = self.capacity.calc.max(total, target, Resource::ZERO);
         }
-        let leaves = self.capacity.monitor.leaf_order.of(self.cluster, self.capacity.root, &self.capacity.queues);
-        for &leaf in leaves.iter() {
-            let queue = self.capacity.queue(leaf);
-            if queue.conf.preemption_disabled {
-                continue;
-            }
-            if !queue.is_leaf {
-                return Err(Abandoned);
-            }
+        let Some(order) = &self.capacity.monitor.leaf_order else { return Ok(()) };
+        // A leaf that has not changed has its applications in order already.
+        let leaves =
+            self.claims.changed_leaves.iter().copied().chain(self.claims.targeted.iter().map(|(leaf, _)| *leaf));
+        let mut turns: Vec<_> = leaves.filter_map(|leaf| Some((order.turns[leaf.index()]?, leaf))).collect();
+        let outcome = if order.is_cut_short { Err(Abandoned) } else { Ok(()) };
+        turns.sort_unstable();
+        turns.dedup();
+        for (_, leaf) in turns {
             self.capacity.refresh_order(self.cluster, leaf);
-            if self.claims.partitions.iter().any(|partition| self.claims[(leaf, *partition)].may_lose) {
-                self.pick_from_leaf(leaf, &mut self.targets_of(leaf));
+            let mut targets = self.targets_of(leaf);
+            if !targets.is_empty() {
+                self.pick_from_leaf(leaf, &mut targets);
             }
         }
-        Ok(())
+        outcome
     }
 
     /// First what the leaf borrows of shared labels, then its last applications, and last their ApplicationMasters.
@@ -126,16 +126,26 @@ impl Round<'_> {
 }
 
 /// The order in which Hadoop visits the leaves, which matters once the budget runs out.
-#[derive(Debug, Default)]
-pub(super) struct LeafOrder(Option<Arc<[QueueId]>>);
+#[derive(Debug)]
+pub(super) struct LeafOrder {
+    /// By queue; `None` for one that is not visited.
+    turns: Vec<Option<usize>>,
+    /// Whether the visits end early, at a managed parent that Hadoop takes for a leaf because it has no children.
+    is_cut_short: bool,
+}
 
 impl LeafOrder {
-    fn of(&mut self, cluster: &Cluster, root: QueueId, queues: &[Queue]) -> Arc<[QueueId]> {
-        self.0.get_or_insert_with(|| leaves_below(cluster, root, queues).into()).clone()
+    pub fn of(capacity: &Capacity, cluster: &Cluster) -> Self {
+        let mut leaves = leaves_below(cluster, capacity.root, &capacity.queues);
+        leaves.retain(|leaf| !capacity.queue(*leaf).conf.preemption_disabled);
+        let visited = leaves.iter().take_while(|leaf| capacity.queue(**leaf).is_leaf).count();
+        let mut turns = vec![None; cluster.queues.id_count()];
+        leaves[..visited].iter().enumerate().for_each(|(turn, leaf)| turns[leaf.index()] = Some(turn));
+        Self { turns, is_cut_short: visited < leaves.len() }
     }
 }
 
-/// Each parent puts its children's paths into a hash set. A managed parent without children passes for a leaf.
+/// Each parent puts its children's paths into a hash set.
 fn leaves_below(cluster: &Cluster, id: QueueId, queues: &[Queue]) -> Vec<QueueId> {
     let (queue, children) = (&queues[id.index()], cluster.queues.children(id));
     if queue.is_leaf || (children.is_empty() && matches!(queue.conf.auto_creation, AutoCreation::Managed(_))) {

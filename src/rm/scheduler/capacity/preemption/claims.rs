@@ -50,9 +50,38 @@ pub(super) struct Claims {
     claims: Vec<Vec<Claim>>,
     /// By partition, in the order in which they were found.
     pub underserved: Vec<Vec<QueueId>>,
+    /// The leaves that had changed when this round began.
+    pub changed_leaves: Vec<QueueId>,
+    /// The leaves that have had a target in this round, and the queues that have had an ideal.
+    pub targeted: Vec<(QueueId, PartitionId)>,
+    pub with_ideal: Vec<(QueueId, PartitionId)>,
+    /// By queue.
+    is_stale: Vec<bool>,
     /// The demand of one leaf's users while it is added up, and the users that have any.
     by_user: Vec<Option<Demand>>,
     asking_users: Vec<UserSlot>,
+}
+
+/// The leaves that have changed since the last round.
+#[derive(Debug, Default)]
+pub(super) struct ChangedLeaves {
+    leaves: Vec<QueueId>,
+    /// By queue.
+    is_listed: Vec<bool>,
+}
+
+impl ChangedLeaves {
+    #[inline]
+    pub fn insert(&mut self, leaf: QueueId) {
+        if !std::mem::replace(grown_to(&mut self.is_listed, leaf.index()), true) {
+            self.leaves.push(leaf);
+        }
+    }
+
+    pub fn take(&mut self) -> Vec<QueueId> {
+        self.leaves.iter().for_each(|leaf| self.is_listed[leaf.index()] = false);
+        std::mem::take(&mut self.leaves)
+    }
 }
 
 impl Index<(QueueId, PartitionId)> for Claims {
@@ -71,30 +100,54 @@ impl IndexMut<(QueueId, PartitionId)> for Claims {
 }
 
 impl Claims {
-    pub fn take_stock(&mut self, capacity: &mut Capacity, cluster: &Cluster) {
+    pub fn partition_count(&self) -> usize {
+        self.claims.len()
+    }
+
+    pub fn start_afresh(&mut self, cluster: &Cluster) {
         let count = cluster.partitions.len();
         let labels_first = (1..count as u32).chain([0]).map(PartitionId);
-        self.partitions.clear();
-        self.partitions.extend(labels_first.filter(|partition| cluster.partitions[partition.index()].is_declared));
-        let buckets = java_order::map_buckets(self.partitions.len());
-        java_order::sort_by_bucket(&mut self.partitions, buckets, |id| {
-            java_order::string_hash(cluster.label_name(*id))
-        });
-        self.claims.resize_with(count, Vec::new);
-        self.underserved.resize_with(count, Vec::new);
+        let mut partitions: Vec<_> = labels_first.filter(|id| cluster.partitions[id.index()].is_declared).collect();
+        let buckets = java_order::map_buckets(partitions.len());
+        java_order::sort_by_bucket(&mut partitions, buckets, |id| java_order::string_hash(cluster.label_name(*id)));
+        let mut claims = vec![Vec::new(); count];
+        partitions.iter().for_each(|id| claims[id.index()].resize_with(cluster.queues.id_count(), Claim::default));
+        let is_stale = vec![false; cluster.queues.id_count()];
+        *self = Self { partitions, claims, is_stale, underserved: vec![Vec::new(); count], ..Self::default() };
+    }
+
+    /// Forgets the last round's results, and looks again at the leaves that have changed and at their ancestors.
+    pub fn take_stock(&mut self, capacity: &mut Capacity, cluster: &Cluster, changed_leaves: Vec<QueueId>) {
+        while let Some(place) = self.targeted.pop() {
+            self[place].target = Resource::ZERO;
+        }
+        while let Some(place) = self.with_ideal.pop() {
+            self[place].ideal = Resource::ZERO;
+        }
         for position in 0..self.partitions.len() {
             let partition = self.partitions[position];
-            self.underserved[partition.index()].clear();
-            self.claims[partition.index()].resize_with(cluster.queues.id_count(), Claim::default);
-            self.note_subtree(capacity, cluster, capacity.root, partition);
+            while let Some(queue) = self.underserved[partition.index()].pop() {
+                self[(queue, partition)].is_underserved = false;
+            }
+        }
+        for queue in changed_leaves.iter().flat_map(|leaf| cluster.queues.lineage(*leaf)) {
+            self.is_stale[queue.index()] = true;
+        }
+        self.changed_leaves = changed_leaves;
+        self.note_stale(capacity, cluster, capacity.root);
+    }
+
+    fn note_stale(&mut self, capacity: &mut Capacity, cluster: &Cluster, id: QueueId) {
+        if std::mem::take(&mut self.is_stale[id.index()]) {
+            cluster.queues.children(id).iter().for_each(|child| self.note_stale(capacity, cluster, *child));
+            (0..self.partitions.len()).for_each(|position| self.note(capacity, cluster, id, self.partitions[position]));
         }
     }
 
-    fn note_subtree(&mut self, capacity: &mut Capacity, cluster: &Cluster, id: QueueId, partition: PartitionId) {
+    fn note(&mut self, capacity: &mut Capacity, cluster: &Cluster, id: QueueId, partition: PartitionId) {
         let children = cluster.queues.children(id);
         let (mut demand, mut loose_below, mut may_lose) = (Demand::default(), Resource::ZERO, false);
         for &child in children {
-            self.note_subtree(capacity, cluster, child, partition);
             let child = &self[(child, partition)];
             demand.add(&child.demand);
             loose_below += child.loose;

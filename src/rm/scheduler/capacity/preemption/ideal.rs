@@ -54,6 +54,7 @@ impl Round<'_> {
         if calc.less(&total, &Resource::ZERO, &left) {
             filling.fill(&others, left, true, is_leaf);
         }
+        self.claims.with_ideal.extend(children.iter().map(|child| (*child, partition)));
         self.set_targets_among(parent, partition, aim);
         for position in 0..guaranteed.len() + others.len() {
             self.share_below(self.cluster.queues.children(parent)[position], partition, aim);
@@ -80,6 +81,9 @@ impl Round<'_> {
             if aim != Aim::Reservations && calc.less(&self.cluster.total, &Resource::ZERO, &claim.target) {
                 let by_units = Calculator { step: Resource::ZERO, ..calc };
                 claim.target = by_units.mul_up(&claim.target, self.conf.natural_termination);
+            }
+            if !claim.target.is_zero() {
+                self.claims.targeted.push((child, partition));
             }
         }
     }

@@ -16,7 +16,7 @@ mod within_queue;
 use rustc_hash::FxHashMap;
 
 use self::between_queues::LeafOrder;
-use self::claims::Claims;
+use self::claims::{ChangedLeaves, Claims};
 use self::ideal::Aim;
 use self::lazy::Condemned;
 pub(super) use self::lazy::Evictions;
@@ -24,7 +24,7 @@ use self::picks::{Picks, Victim};
 use super::Capacity;
 use super::calculator::scale;
 use crate::conf::capacity::Preemption;
-use crate::model::{ContainerId, Exit, Millis, NEVER, NodeId, Resource};
+use crate::model::{ContainerId, Exit, Millis, NEVER, NodeId, QueueId, Resource};
 use crate::rm::scheduler::Policy;
 use crate::rm::scheduler::roster::Roster;
 use crate::rm::{Cluster, Node};
@@ -33,12 +33,14 @@ use crate::rm::{Cluster, Node};
 #[derive(Debug, Default)]
 pub(super) struct Monitor {
     /// Whether the last round picked nothing, and nothing that it read has changed since.
-    pub is_settled: bool,
+    is_settled: bool,
     warned_at: FxHashMap<ContainerId, Millis>,
-    leaf_order: LeafOrder,
+    /// `None` when the tree has changed.
+    leaf_order: Option<LeafOrder>,
     pub roster: Roster,
     condemned: Condemned,
-    /// Kept only for its memory.
+    changed_leaves: ChangedLeaves,
+    /// As of the last round.
     claims: Claims,
 }
 
@@ -46,7 +48,13 @@ impl Monitor {
     /// Must be called when the queues or their capacities change.
     pub fn tree_changed(&mut self) {
         self.is_settled = false;
-        self.leaf_order = LeafOrder::default();
+        self.leaf_order = None;
+    }
+
+    #[inline]
+    pub fn leaf_changed(&mut self, leaf: QueueId) {
+        self.is_settled = false;
+        self.changed_leaves.insert(leaf);
     }
 }
 
@@ -76,7 +84,13 @@ impl Capacity {
             self.monitor.roster.sort(cluster);
         }
         let mut claims = std::mem::take(&mut self.monitor.claims);
-        claims.take_stock(self, cluster);
+        let mut changed_leaves = self.monitor.changed_leaves.take();
+        if self.monitor.leaf_order.is_none() || claims.partition_count() != cluster.partitions.len() {
+            self.monitor.leaf_order = Some(LeafOrder::of(self, cluster));
+            claims.start_afresh(cluster);
+            changed_leaves = cluster.queues.iter().filter(|queue| cluster.queues.children(*queue).is_empty()).collect();
+        }
+        claims.take_stock(self, cluster, changed_leaves);
         let picks = Picks::within(scale(&cluster.total, conf.budget_per_round.into()));
         let mut round =
             Round { capacity: self, cluster, conf, claims, picks, cancelled: Vec::new(), is_provisional: false };

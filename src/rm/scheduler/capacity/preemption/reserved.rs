@@ -16,7 +16,7 @@ impl Round<'_> {
     pub(super) fn pick_for_reservations(&mut self) {
         self.set_targets(Aim::Reservations);
         let mut spare = Spare::default();
-        for leaf in self.cluster.queues.iter() {
+        for &(leaf, _) in &self.claims.targeted {
             spare.extend(self.targets_of(leaf).into_iter().map(|(partition, target)| ((leaf, partition), target)));
         }
         if spare.is_empty() {
