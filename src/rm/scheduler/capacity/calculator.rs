@@ -44,22 +44,6 @@ impl Calculator {
         if self.dominant { size.fits_in(room) } else { size.memory_mb() <= room.memory_mb() }
     }
 
-    /// Whether all the types that count are the same.
-    #[inline]
-    pub fn equal(&self, a: &Resource, b: &Resource) -> bool {
-        if self.dominant { (*a - *b).is_zero() } else { a.memory_mb() == b.memory_mb() }
-    }
-
-    /// Raises each type that counts to at least `floor`.
-    #[inline]
-    pub fn raise(&self, amount: &mut Resource, floor: &Resource) {
-        if self.dominant {
-            *amount = amount.each_max(*floor);
-        } else {
-            amount[Resource::MEMORY] = amount.memory_mb().max(floor.memory_mb());
-        }
-    }
-
     /// Whether `room` holds a container of this size. Unlike `fits`, it ignores the types that the size lacks.
     #[inline]
     pub fn holds(&self, room: &Resource, size: &Resource) -> bool {
@@ -78,7 +62,7 @@ impl Calculator {
 
     #[inline]
     pub fn round_up(&self, amount: Resource) -> Resource {
-        self.each(&amount, |value, step| round_down(value.saturating_add((step - 1).max(0)), step))
+        self.each(&amount, round_up)
     }
 
     #[inline]
@@ -119,8 +103,11 @@ impl Calculator {
     /// The quotient of the dominant shares, which is not a number if both are 0.
     #[inline]
     pub fn div(&self, total: &Resource, a: &Resource, b: &Resource) -> f32 {
-        let top_share = |amount| shares(total, amount).into_iter().fold(0.0, f64::max);
-        if self.dominant { (top_share(a) / top_share(b)) as f32 } else { self.ratio(a, b) }
+        if self.dominant {
+            (top_share(total, a).max(0.0) / top_share(total, b).max(0.0)) as f32
+        } else {
+            self.ratio(a, b)
+        }
     }
 
     /// Applies `f` to the amount and the step of each type that counts. `f` must keep 0 as 0.
@@ -147,9 +134,14 @@ pub(super) fn scale(amount: &Resource, factor: f64) -> Resource {
     amount.map(|value| if value == 0 { 0 } else { (value as f64 * factor) as i64 })
 }
 
+#[inline]
+pub(super) fn round_up(value: i64, step: i64) -> i64 {
+    round_down(value.saturating_add((step - 1).max(0)), step)
+}
+
 /// Rounds toward zero. A step of 0 leaves the value alone.
 #[inline]
-fn round_down(value: i64, step: i64) -> i64 {
+pub(super) fn round_down(value: i64, step: i64) -> i64 {
     match step {
         0 | 1 => value,
         // A division costs as much as the rest of a visit to a queue, and the step is nearly always a power of two.
@@ -170,15 +162,30 @@ fn shares(total: &Resource, amount: &Resource) -> [f64; MAX_RESOURCE_TYPES] {
     std::array::from_fn(|i| if total[i] == 0 { f64::NEG_INFINITY } else { amount[i] as f64 / total[i] as f64 })
 }
 
+#[inline]
+fn top_share(total: &Resource, amount: &Resource) -> f64 {
+    let mut top = f64::NEG_INFINITY;
+    for i in 0..MAX_RESOURCE_TYPES {
+        if total[i] != 0 {
+            top = top.max(amount[i] as f64 / total[i] as f64);
+        }
+    }
+    top
+}
+
 fn compare_shares(total: &Resource, a: &Resource, b: &Resource) -> Ordering {
     let is_empty = total.is_zero();
     let (mut some_less, mut some_more) = (false, false);
-    for i in (0..MAX_RESOURCE_TYPES).filter(|&i| is_empty || total[i] != 0) {
-        some_less |= a[i] < b[i];
-        some_more |= a[i] > b[i];
+    for i in 0..MAX_RESOURCE_TYPES {
+        let counts = is_empty | (total[i] != 0);
+        some_less |= counts & (a[i] < b[i]);
+        some_more |= counts & (a[i] > b[i]);
     }
     if is_empty || !(some_less && some_more) {
         return some_more.cmp(&some_less);
+    }
+    if let Some(order @ (Ordering::Less | Ordering::Greater)) = top_share(total, a).partial_cmp(&top_share(total, b)) {
+        return order;
     }
     let largest_first = |amount| {
         let mut shares = shares(total, amount);

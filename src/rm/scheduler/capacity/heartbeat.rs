@@ -1,6 +1,7 @@
 //! A node's heartbeat: rounds of proposing and committing, and which heartbeats can be left out.
 
 use super::Capacity;
+use super::amount::{Amount, Megabytes};
 use super::app::AppState;
 use super::lane::Route;
 use super::placement::{Action, Proposal};
@@ -33,24 +34,32 @@ impl Capacity {
     #[inline]
     pub(super) fn round(&mut self, cluster: &mut Cluster, node: NodeId) -> Option<(Proposal, bool)> {
         if !self.has_room(cluster, node) {
-            return None;
+            None
+        } else if self.calc.dominant {
+            self.round_in::<Resource>(cluster, node)
+        } else {
+            self.round_in::<Megabytes>(cluster, node)
         }
+    }
+
+    #[inline]
+    fn round_in<A: Amount>(&mut self, cluster: &mut Cluster, node: NodeId) -> Option<(Proposal, bool)> {
         let (route, proposal) = routes(cluster, cluster.node(node).partition)
-            .find_map(|route| Some((route, self.walk(cluster, node, route)?)))?;
+            .find_map(|route| Some((route, self.walk::<A>(cluster, node, route)?)))?;
         self.restart_delays(cluster, route, proposal);
         let (leaf, size) = (self.apps[proposal.app].leaf, cluster.size(proposal.size));
         let evictions = self.evictions(cluster, leaf, cluster.node(node), &size).unwrap_or_default();
         let is_allowed = cluster.node(node).state == NodeState::Running
             && self
                 .freed_by(cluster, &evictions)
-                .is_some_and(|freed| self.is_within_limits(cluster, route, proposal, freed));
+                .is_some_and(|freed| self.is_within_limits(cluster, route, proposal, A::of(&freed)));
         if is_allowed {
             self.commit(cluster, node, proposal, &evictions);
         }
         Some((proposal, is_allowed))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn has_room(&self, cluster: &Cluster, node: NodeId) -> bool {
         self.calc.holds(&self.room_on(cluster, cluster.node(node)), &self.calc.step)
     }
@@ -73,25 +82,22 @@ impl Capacity {
 
     /// The walk compares dominant shares, so what it proposes can still be too much of some other type.
     #[inline]
-    fn is_within_limits(&mut self, cluster: &Cluster, route: Route, proposal: Proposal, freed: Resource) -> bool {
-        let (AppState { leaf, user, .. }, partition) = (&self.apps[proposal.app], route.partition);
-        let (leaf, user) = (*leaf, *user);
-        let given_up = freed
-            + match proposal.action {
-                Action::Swap(node) => {
-                    cluster.node(node).reservation.map(|held| cluster.size(held.size)).unwrap_or_default()
-                }
-                Action::Grant | Action::Reserve => Resource::ZERO,
-            };
-        let limit = self.cached_user_limit(cluster, leaf, partition, route.among());
-        let users = &self.leaf(leaf).users;
-        let held = users[user].usage[partition].used - given_up;
-        let growth = cluster.size(proposal.size) - given_up;
+    fn is_within_limits<A: Amount>(&mut self, cluster: &Cluster, route: Route, proposal: Proposal, freed: A) -> bool {
+        let (&AppState { leaf, user, .. }, partition) = (&self.apps[proposal.app], route.partition);
+        let swapped = match proposal.action {
+            Action::Swap(node) => cluster.node(node).reservation.as_ref(),
+            Action::Grant | Action::Reserve => None,
+        };
+        let given_up = swapped.map_or(freed, |held| freed + A::of(&cluster.size(held.size)));
+        let limit = A::of(&self.cached_user_limit(cluster, leaf, partition, route.among()));
+        let (users, calc) = (&self.leaf(leaf).users, &self.calc);
+        let held = A::of(&users[user].usage[partition].used) - given_up;
+        let growth = A::of(&cluster.size(proposal.size)) - given_up;
         let total = &cluster.partitions[partition.index()].total;
-        !self.calc.less(&self.total, &users.weighted(&self.calc, user, limit), &held)
+        !users.weighted(calc, user, limit).less(held, calc, &self.total)
             && cluster.queues.lineage(leaf).all(|queue| {
                 let max = if route.borrows { total } else { &self.shares[(queue, partition)].max };
-                self.calc.fits(&(self.usage(queue, partition).used + growth), max)
+                (A::of(&self.usage(queue, partition).used) + growth).fits(A::of(max), calc)
             })
     }
 
@@ -140,7 +146,7 @@ impl Capacity {
                 return Rank::ALWAYS;
             }
             let Some(memo) = self.root_memo(route) else { return Rank::LOWEST };
-            let useful = memo.useful_room.map_or(Rank::ALWAYS, |room| Rank::of(room.memory_mb()));
+            let useful = memo.useful_mb().map_or(Rank::ALWAYS, Rank::of);
             if memo.lets_nodes_sleep() { useful } else { Rank::LOWEST }
         };
         routes(cluster, partition).map(of_route).min().unwrap_or(Rank::ALWAYS)

@@ -1,6 +1,6 @@
 //! The order of each parent's children, kept up to date by re-sorting only those whose usage has changed.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 
 use super::Capacity;
 use super::memo::Memo;
@@ -47,16 +47,24 @@ pub(super) struct Stop {
     stale_children: Vec<QueueId>,
 }
 
-/// A child's place in its parent's order. The smallest goes first.
+/// A child's place in its parent's order, as one number so that it compares at once. The smallest goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Turn {
-    /// No access to the label, no capacity, over the guarantee: one bit each, from the highest.
-    demerits: u8,
-    priority: Reverse<i32>,
-    /// The bits of a float that is not negative, which sort as the float does.
-    load: u32,
-    tie_break: u32,
-    pub queue: QueueId,
+pub(super) struct Turn(u128);
+
+impl Turn {
+    /// The parts decide in this order. A float that is not negative sorts as its bits do.
+    #[inline]
+    fn new(demerits: [bool; 3], priority: i32, load: f32, tie_break: u32, queue: QueueId) -> Self {
+        let demerits = demerits.into_iter().fold(0, |bits, demerit| bits << 1 | u128::from(demerit));
+        let lowness = u128::from(priority.abs_diff(i32::MAX));
+        let load = u128::from(load.abs().to_bits());
+        Self(demerits << 125 | lowness << 93 | load << 62 | u128::from(tie_break) << 32 | u128::from(queue.0))
+    }
+
+    #[inline]
+    pub fn queue(self) -> QueueId {
+        QueueId(self.0 as u32)
+    }
 }
 
 impl Capacity {
@@ -156,21 +164,17 @@ impl Capacity {
         }
         let has_capacity = self.shares[(id, route.partition)].absolute > 0.0;
         let load = self.load(cluster, id, route.partition, has_capacity);
-        let by_priority = self.queue(parent).orders_by_priority;
-        Some(Turn {
-            demerits: u8::from(!has_access) << 2 | u8::from(!has_capacity) << 1 | u8::from(load >= 1.0),
-            priority: Reverse(if by_priority { queue.conf.priority } else { 0 }),
-            load: load.to_bits(),
-            tie_break: stops[id.index()].tie_break,
-            queue: id,
-        })
+        let priority = if self.queue(parent).orders_by_priority { queue.conf.priority } else { 0 };
+        Some(Turn::new([!has_access, !has_capacity, load >= 1.0], priority, load, stops[id.index()].tie_break, id))
     }
 
     /// A queue's usage as a part of its guarantee, or else of the partition.
     #[inline]
     pub(super) fn load(&self, cluster: &Cluster, queue: QueueId, partition: PartitionId, of_guarantee: bool) -> f32 {
         let (calc, total) = (&self.calc, &cluster.partitions[partition.index()].total);
-        let whole = if of_guarantee { calc.max(total, self.shares[(queue, partition)].min, calc.step) } else { *total };
-        if total.memory_mb() > 0 { calc.div(total, &self.usage(queue, partition).used, &whole) } else { 0.0 }
+        let guarantee = &self.shares[(queue, partition)].min;
+        let guarantee = if calc.less(total, guarantee, &calc.step) { &calc.step } else { guarantee };
+        let whole = if of_guarantee { guarantee } else { total };
+        if total.memory_mb() > 0 { calc.div(total, &self.usage(queue, partition).used, whole) } else { 0.0 }
     }
 }

@@ -205,7 +205,7 @@ impl Capacity {
     }
 
     /// The limit of a user of weight 1, from Hadoop's cache. Filling that cache can change later activations.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cached_user_limit(
         &mut self,
         cluster: &Cluster,
@@ -213,9 +213,16 @@ impl Capacity {
         partition: PartitionId,
         among: Among,
     ) -> Resource {
-        let (conf, share) = (self.queues[leaf.index()].leaf_conf(), &self.shares[(leaf, partition)]);
-        let terms =
-            Terms { calc: &self.calc, conf, share, partition, total: &cluster.partitions[partition.index()].total };
-        self.leaves[leaf.index()].users.cached_limit(terms, among)
+        match self.leaf(leaf).users.cached_limit(partition, among) {
+            Some(limit) => *limit,
+            None => self.cache_user_limit(cluster, leaf, partition, among),
+        }
+    }
+
+    #[inline(never)]
+    fn cache_user_limit(&mut self, cluster: &Cluster, leaf: QueueId, partition: PartitionId, among: Among) -> Resource {
+        let limit = self.leaf(leaf).users.limit(self.terms(cluster, leaf, partition), among);
+        self.leaf_mut(leaf).users.cache_limit(partition, among, limit);
+        limit
     }
 }

@@ -5,7 +5,9 @@
 //! something below is about to be read or changed.
 
 use super::Capacity;
+use super::amount::{Amount, Megabytes};
 use super::calculator::Calculator;
+use super::gates::Gate;
 use super::lane::Route;
 use super::walk::Walk;
 use crate::model::{AppId, Millis, NEVER, PartitionId, QueueId, Resource};
@@ -31,17 +33,28 @@ pub(super) struct Memo {
     pub is_waiting: bool,
     /// Whether some key below counts the visit.
     pub counts: bool,
-    /// The room that the parent had left at the latest visit.
-    slack: Resource,
-    pub ample_slack: Resource,
-    /// The room that the queue keeps from its later siblings, because an ask of its own is waiting for more.
-    pub blocked: Option<Resource>,
-    /// A node with this much room could be given a container in exchange for a reservation.
-    pub useful_room: Option<Resource>,
+    /// Whether a node with `useful_room` would be treated otherwise, and the memory of that.
+    wants_room: bool,
+    useful_mb: i64,
+    /// Only the one for the calculator in use means anything.
+    pub by_memory: Bounds<Megabytes>,
+    pub by_type: Box<Bounds<Resource>>,
     /// Keys for which some nodes are unlike the rest.
     pub watches: Vec<Watch>,
     /// For a leaf: the keys that were offered the node, and whether that counted as a chance.
     pub offered: Vec<(AppId, KeySlot, bool)>,
+}
+
+/// The amounts in a [`Memo`].
+#[derive(Debug, Default)]
+pub(super) struct Bounds<A> {
+    /// The room that the parent had left at the latest visit.
+    slack: A,
+    ample_slack: A,
+    /// The room that the queue keeps from its later siblings, because an ask of its own is waiting for more.
+    pub blocked: A,
+    /// A node with this much room could be given a container in exchange for a reservation.
+    useful_room: A,
 }
 
 /// A key whose answer depends on the node.
@@ -86,52 +99,75 @@ impl Watch {
 impl Memo {
     /// Starts to record a visit.
     #[inline]
-    pub fn begin(&mut self, walk: u64, slack: &Resource) {
-        (self.patience, self.expires_at, self.last_walk, self.slack) = (i64::MAX, NEVER, walk, *slack);
-        (self.entered, self.is_contested, self.blocked, self.useful_room) = (false, false, None, None);
-        (self.counts, self.is_waiting) = (false, false);
+    pub fn begin<A: Amount>(&mut self, walk: u64, slack: A) {
+        (self.patience, self.expires_at, self.last_walk) = (i64::MAX, NEVER, walk);
+        (self.entered, self.is_contested, self.counts, self.is_waiting, self.wants_room) = Default::default();
+        let bounds = A::bounds_mut(self);
+        (bounds.slack, bounds.blocked) = (slack, A::default());
         self.watches.clear();
         self.offered.clear();
     }
 
-    /// Ends the record of a visit in which nothing would have changed if the queue could hold `needed` or more.
+    /// Ends the record of a visit that would have gone the same way with any room from `ample_room` up.
     #[inline]
-    pub fn finish(&mut self, calc: &Calculator, needed: &Resource, max: &Resource, used: &Resource) {
-        self.ample_slack = calc.round_up(*if calc.fits(needed, max) { needed } else { max }) - *used;
+    pub fn finish<A: Amount>(&mut self, calc: &Calculator, gate: &Gate<A>, ample_room: A) {
         self.counts |= !self.offered.is_empty();
-        self.is_ample = calc.fits(&self.ample_slack, &self.slack);
+        let (needed, bounds) = (gate.kept + ample_room, A::bounds_mut(self));
+        bounds.ample_slack = if needed.fits(gate.max, calc) { needed } else { gate.max }.round_up(calc) - gate.used;
+        self.is_ample = bounds.ample_slack.fits(bounds.slack, calc);
     }
 
     #[inline]
-    pub fn want_room(&mut self, size: Resource) {
-        self.useful_room = Some(self.useful_room.map_or(size, |room| room.each_min(size)));
+    pub fn want_room<A: Amount>(&mut self, size: A) {
+        let room = if self.wants_room { A::bounds(self).useful_room.each_min(size) } else { size };
+        A::bounds_mut(self).useful_room = room;
+        (self.wants_room, self.useful_mb) = (true, room.whole().memory_mb());
     }
 
-    /// Takes on the conditions of a child's memo.
+    /// The least free memory with which a node would be treated otherwise.
     #[inline]
-    pub fn include(&mut self, child: &Self) {
+    pub fn useful_mb(&self) -> Option<i64> {
+        self.wants_room.then_some(self.useful_mb)
+    }
+
+    /// What the queue leaves of its parent's slack to its later siblings.
+    #[inline(always)]
+    pub fn left_of<A: Amount>(&self, slack: A) -> A {
+        slack - A::bounds(self).blocked
+    }
+
+    /// Takes on the conditions of the next child's memo. Returns the slack with which that child has ample.
+    #[inline(always)]
+    pub fn include<A: Amount>(&mut self, child: &Self) -> A {
         self.patience = self.patience.min(child.patience);
         self.expires_at = self.expires_at.min(child.expires_at);
         self.is_contested |= child.is_contested;
         self.counts |= child.counts;
         self.is_waiting |= child.is_waiting;
-        if let Some(room) = child.useful_room {
-            self.want_room(room);
+        if child.wants_room {
+            self.want_room(A::bounds(child).useful_room);
         }
         if !child.watches.is_empty() {
             self.watches.extend_from_slice(&child.watches);
         }
+        let blocked_before = A::bounds(self).blocked;
+        A::bounds_mut(self).blocked = blocked_before + A::bounds(child).blocked;
+        blocked_before + A::bounds(child).ample_slack
     }
 
-    /// Whether a visit with this slack and node would go as the remembered one did.
+    /// Counts a visit, if with this slack and node it would go as the remembered one did, and says whether it would.
     #[inline(always)]
-    pub fn holds(&self, calc: &Calculator, walk: &Walk, slack: &Resource) -> bool {
-        let Walk { cluster, node, .. } = *walk;
-        self.patience > 0
-            && cluster.now < self.expires_at
-            && if self.is_ample { calc.fits(&self.ample_slack, slack) } else { calc.equal(&self.slack, slack) }
-            && !self.useful_room.as_ref().is_some_and(|room| calc.holds(&walk.room, room))
-            && (self.watches.is_empty() || !self.singles_out(calc, cluster, node))
+    pub fn answers<A: Amount>(&mut self, calc: &Calculator, walk: &Walk<A>, slack: A, number: u64) -> bool {
+        let bounds = A::bounds(self);
+        let holds = self.patience > 0
+            && walk.cluster.now < self.expires_at
+            && if self.is_ample { bounds.ample_slack.fits(slack, calc) } else { bounds.slack.equals(slack) }
+            && !(self.wants_room && walk.room.holds(bounds.useful_room, calc))
+            && (self.watches.is_empty() || !self.singles_out(calc, walk.cluster, walk.node));
+        if holds {
+            self.repeat(1, number, slack);
+        }
+        holds
     }
 
     #[inline(never)]
@@ -157,9 +193,10 @@ impl Memo {
 
     /// Counts visits for which the memo held.
     #[inline]
-    pub fn repeat(&mut self, visits: i64, walk: u64, slack: &Resource) {
+    fn repeat<A: Amount>(&mut self, visits: i64, walk: u64, slack: A) {
         self.repeat_as_before(visits);
-        (self.last_walk, self.slack) = (walk, *slack);
+        self.last_walk = walk;
+        A::bounds_mut(self).slack = slack;
     }
 }
 
@@ -192,48 +229,43 @@ impl Capacity {
     pub(super) fn pass_down_all(&mut self, lane: usize, queue: QueueId) {
         self.pass_down(lane, queue);
         for position in 0..self.lanes[lane].stops[queue.index()].order.len() {
-            self.pass_down_all(lane, self.lanes[lane].stops[queue.index()].order[position].queue);
+            self.pass_down_all(lane, self.lanes[lane].stops[queue.index()].order[position].queue());
         }
     }
 
     /// Applies the visits that a queue has counted to its children, or to its applications.
-    #[inline]
+    #[inline(always)]
     fn pass_down(&mut self, lane: usize, queue: QueueId) {
         let memo = self.memo(lane, queue);
         let visits = std::mem::take(&mut memo.visits);
         if visits > 0 && memo.entered {
-            if self.queue(queue).is_leaf {
-                self.pass_to_apps(lane, queue, visits);
+            if self.calc.dominant {
+                self.pass_visits::<Resource>(lane, queue, visits);
             } else {
-                self.pass_to_children(lane, queue, visits);
+                self.pass_visits::<Megabytes>(lane, queue, visits);
             }
         }
     }
 
-    fn pass_to_children(&mut self, lane: usize, parent: QueueId, visits: i64) {
-        let partition = self.lanes[lane].route.partition;
-        let Memo { slack, last_walk, .. } = *self.memo(lane, parent);
-        let mut slack = self.slack(parent, partition, self.limit_of(parent, partition, &slack));
-        let stops = &mut self.lanes[lane].stops;
-        for position in 0..stops[parent.index()].order.len() {
-            let child = stops[parent.index()].order[position].queue;
+    #[inline(never)]
+    fn pass_visits<A: Amount>(&mut self, lane: usize, queue: QueueId, visits: i64) {
+        let (route, memo) = (self.lanes[lane].route, &self.lanes[lane].stops[queue.index()].memo);
+        let (gate, last_walk) = (self.gate(queue, route.partition, A::bounds(memo).slack), memo.last_walk);
+        if self.queue(queue).is_leaf {
+            for &(app, slot, is_chance) in &memo.offered {
+                let key = self.apps[app].attempt.key(slot);
+                key.chances += if is_chance { visits } else { 0 };
+                key.missed += if route.wanted() == PartitionId::DEFAULT { visits } else { 0 };
+            }
+            return self.publish(queue, gate.limit, last_walk);
+        }
+        let mut slack = self.slack(&gate);
+        let stops = &mut self.lanes[lane].stops[..];
+        for position in 0..stops[queue.index()].order.len() {
+            let child = stops[queue.index()].order[position].queue();
             let memo = &mut stops[child.index()].memo;
-            memo.repeat(visits, last_walk, &slack);
-            if let Some(blocked) = &memo.blocked {
-                slack -= *blocked;
-            }
+            memo.repeat(visits, last_walk, slack);
+            slack = memo.left_of(slack);
         }
-    }
-
-    fn pass_to_apps(&mut self, lane: usize, leaf: QueueId, visits: i64) {
-        let counts_misses = self.lanes[lane].route.wanted() == PartitionId::DEFAULT;
-        let memo = &self.lanes[lane].stops[leaf.index()].memo;
-        for &(app, slot, is_chance) in &memo.offered {
-            let key = self.apps[app].attempt.key(slot);
-            key.chances += if is_chance { visits } else { 0 };
-            key.missed += if counts_misses { visits } else { 0 };
-        }
-        let limit = self.limit_of(leaf, self.lanes[lane].route.partition, &memo.slack);
-        self.publish(leaf, limit, memo.last_walk);
     }
 }

@@ -7,11 +7,13 @@
 mod accounting;
 mod activation;
 mod admission;
+mod amount;
 mod app;
 mod attempts;
 mod auto_queues;
 mod by_partition;
 mod calculator;
+mod gates;
 mod heartbeat;
 mod idle_calls;
 mod lane;

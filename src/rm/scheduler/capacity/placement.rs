@@ -1,6 +1,7 @@
 //! Whether one ask key takes one node: locality delays, and the choice between a container and a reservation.
 
 use super::Capacity;
+use super::amount::Amount;
 use super::memo::{Refused, Watch};
 use super::walk::Walk;
 use crate::model::{AppId, Locality, NodeId, PartitionId, Resource, SizeId};
@@ -35,12 +36,12 @@ pub(super) enum Answer {
 }
 
 /// What the limits leave for the application that is being visited.
-pub(super) struct Room {
+pub(super) struct Room<A> {
     /// What the leaf may still take.
-    pub headroom: Resource,
-    pub over_user_limit: Resource,
+    pub headroom: A,
+    pub over_user_limit: A,
     /// The most that has been held against `headroom` in this visit.
-    pub largest_ask: Resource,
+    pub largest_ask: A,
 }
 
 /// The key whose turn it is.
@@ -83,7 +84,13 @@ pub(super) fn first_level<S, T>(
 
 impl Capacity {
     #[inline]
-    pub(super) fn offer_to_key(&mut self, walk: &Walk, app: AppId, slot: KeySlot, room: &mut Room) -> Answer {
+    pub(super) fn offer_to_key<A: Amount>(
+        &mut self,
+        walk: &Walk<A>,
+        app: AppId,
+        slot: KeySlot,
+        room: &mut Room<A>,
+    ) -> Answer {
         let (cluster, route) = (walk.cluster, walk.route);
         let attempt = &cluster.apps[app].attempt;
         let bid = Bid { app, slot, key: &attempt.asks[slot] };
@@ -94,11 +101,11 @@ impl Capacity {
         if bid.key.partition != route.wanted() || !(self.conf.continue_looking || self.may_add(walk, bid, &size)) {
             return Answer::NextKey;
         }
-        self.calc.raise(&mut room.largest_ask, &size);
+        room.largest_ask = room.largest_ask.each_max(A::of(&size));
         let state = &mut self.apps[app];
         let to_give_up =
-            if self.conf.continue_looking { state.attempt.reserved[route.partition] } else { Resource::ZERO };
-        if !self.calc.fits(&size, &(room.headroom + to_give_up)) {
+            if self.conf.continue_looking { A::of(&state.attempt.reserved[route.partition]) } else { A::default() };
+        if !A::of(&size).fits(room.headroom + to_give_up, &self.calc) {
             return Answer::QueueFull;
         }
         let (leaf, counters) = (state.leaf, state.attempt.key(slot));
@@ -122,8 +129,9 @@ impl Capacity {
         };
         // On a busy cluster most keys have no place on the node at any level, so their rows need not be looked up.
         let is_uniform = !bid.key.may_be_strict() && !bid.key.has_mixed_sizes();
-        let is_hopeless =
-            is_uniform && !self.calc.holds(&walk.node.free, &size) && self.place(walk, bid, &size, room).is_none();
+        let is_hopeless = is_uniform
+            && !A::of(&walk.node.free).holds(A::of(&size), &self.calc)
+            && self.place(walk, bid, &size, room).is_none();
         match if is_hopeless { Err(false) } else { first_level(self, (bid.key, walk.node), may_relax, place) } {
             Ok(proposal) => Answer::Takes(proposal),
             Err(is_strict) => {
@@ -151,7 +159,7 @@ impl Capacity {
     }
 
     /// Writes into the leaf's memo on which other nodes, and for how long, the key would refuse in the same way.
-    fn note_refusal(&mut self, walk: &Walk, bid: Bid, is_hopeless: bool) {
+    fn note_refusal<A: Amount>(&mut self, walk: &Walk<A>, bid: Bid, is_hopeless: bool) {
         let (cluster, leaf) = (walk.cluster, self.apps[bid.app].leaf);
         let mut patience = i64::MAX;
         let reason = if !bid.key.any.relax {
@@ -179,7 +187,7 @@ impl Capacity {
     }
 
     /// The memo rests on a counter that heartbeats of the key's reserved nodes raise.
-    fn expire_with_renewals(&mut self, walk: &Walk, bid: Bid) {
+    fn expire_with_renewals<A: Amount>(&mut self, walk: &Walk<A>, bid: Bid) {
         let state = &mut self.apps[bid.app];
         let (leaf, counters) = (state.leaf, state.attempt.key(bid.slot));
         if let Some(reserved) = &counters.reserved {
@@ -190,14 +198,15 @@ impl Capacity {
 
     /// Decides between a container, a reservation and nothing, for a row that may be served here.
     #[inline]
-    fn place(&mut self, walk: &Walk, bid: Bid, size: &Resource, room: &Room) -> Option<Action> {
-        let calc = self.calc;
-        if !calc.fits(size, &walk.node.total) {
+    fn place<A: Amount>(&mut self, walk: &Walk<A>, bid: Bid, size: &Resource, room: &Room<A>) -> Option<Action> {
+        let (calc, amount) = (&self.calc, A::of(size));
+        if !amount.fits(A::of(&walk.node.total), calc) {
             return None;
         }
-        let has_room = self.evictions(walk.cluster, self.apps[bid.app].leaf, walk.node, size).is_some();
-        let shortfall = calc.max(&self.total, *size - room.headroom, room.over_user_limit);
-        let must_swap = self.conf.continue_looking && calc.any_positive(&shortfall);
+        let has_room = walk.room.holds(amount, calc)
+            && self.evictions(walk.cluster, self.apps[bid.app].leaf, walk.node, size).is_some();
+        let shortfall = (amount - room.headroom).larger(room.over_user_limit, calc, &self.total);
+        let must_swap = self.conf.continue_looking && !shortfall.fits(A::default(), calc);
         if (has_room && !self.conf.continue_looking) || (!must_swap && self.may_add(walk, bid, size)) {
             let action = if has_room { Action::Grant } else { Action::Reserve };
             if has_room || self.conf.multi_node.is_none() {
@@ -206,16 +215,16 @@ impl Capacity {
         } else if self.apps[bid.app].attempt.key(bid.slot).reserved.is_none() {
             return None;
         }
-        self.memo(walk.lane, self.apps[bid.app].leaf).want_room(*size);
+        self.memo(walk.lane, self.apps[bid.app].leaf).want_room(amount);
         has_room
-            .then(|| self.reservation_to_swap(walk.cluster, bid, if must_swap { &shortfall } else { size }))?
+            .then(|| self.reservation_to_swap(walk.cluster, bid, if must_swap { shortfall } else { amount }))?
             .map(Action::Swap)
     }
 
     /// Whether the key may hold one more container or reservation. It may reserve more nodes than it wants
     /// containers if it has waited long, the sooner the smaller they are.
     #[inline]
-    fn may_add(&mut self, walk: &Walk, bid: Bid, size: &Resource) -> bool {
+    fn may_add<A: Amount>(&mut self, walk: &Walk<A>, bid: Bid, size: &Resource) -> bool {
         let reservations =
             self.apps[bid.app].attempt.key(bid.slot).reserved.as_ref().map_or(0, |nodes| nodes.count() as i32);
         if bid.key.any.count > reservations {
@@ -236,8 +245,8 @@ impl Capacity {
     }
 
     /// The first of the key's reservations, in Hadoop's order, that frees at least `wanted`.
-    fn reservation_to_swap(&mut self, cluster: &Cluster, bid: Bid, wanted: &Resource) -> Option<NodeId> {
+    fn reservation_to_swap<A: Amount>(&mut self, cluster: &Cluster, bid: Bid, wanted: A) -> Option<NodeId> {
         let mut nodes = self.apps[bid.app].attempt.key(bid.slot).reserved.as_ref()?.iter();
-        nodes.find(|(_, size)| self.calc.fits(wanted, &cluster.size(*size))).map(|(node, _)| node)
+        nodes.find(|(_, size)| wanted.fits(A::of(&cluster.size(*size)), &self.calc)).map(|(node, _)| node)
     }
 }

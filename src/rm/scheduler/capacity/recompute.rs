@@ -1,6 +1,7 @@
 //! What follows from a change in the cluster's size or in the tree.
 
 use super::Capacity;
+use super::gates::Gate;
 use super::shares::{Shares, Tree};
 use super::users::Among;
 use crate::model::{PartitionId, QueueId, Resource};
@@ -44,17 +45,18 @@ impl Capacity {
         let legacy_mode = self.conf.legacy_mode;
         let top = self.queue(parent).parent.filter(|_| !legacy_mode).unwrap_or(parent);
         self.shares.share_out(Tree { cluster, queues: &self.queues, calc: &self.calc, legacy_mode }, top);
-        self.hand_down(cluster, top, cluster.total);
+        let whole = Gate { limit: cluster.total, ..self.gate(top, PartitionId::DEFAULT, Resource::ZERO) };
+        self.hand_down(cluster, top, &whole);
     }
 
-    fn hand_down(&mut self, cluster: &Cluster, parent: QueueId, limit: Resource) {
-        let slack = self.slack(parent, PartitionId::DEFAULT, limit);
+    fn hand_down(&mut self, cluster: &Cluster, parent: QueueId, gate: &Gate<Resource>) {
+        let slack = self.slack(gate);
         for &child in cluster.queues.children(parent) {
-            let limit = self.limit_of(child, PartitionId::DEFAULT, &slack);
+            let gate = self.gate(child, PartitionId::DEFAULT, slack);
             if self.queue(child).is_leaf {
-                self.leaf_recomputed(cluster, child, limit);
+                self.leaf_recomputed(cluster, child, gate.limit);
             } else {
-                self.hand_down(cluster, child, limit);
+                self.hand_down(cluster, child, &gate);
             }
         }
     }

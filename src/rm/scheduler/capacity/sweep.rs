@@ -170,8 +170,7 @@ impl Capacity {
         asked.fold((i64::MAX, false), |(least_mb, is_waiting), route| {
             let memo = self.root_memo(route);
             let settled = memo.filter(|memo| memo.lets_nodes_sleep());
-            let useful = settled.map_or(Some(self.calc.step), |memo| memo.useful_room);
-            let useful_mb = useful.map_or(i64::MAX, |room| room.memory_mb());
+            let useful_mb = settled.map_or(self.calc.step.memory_mb(), |memo| memo.useful_mb().unwrap_or(i64::MAX));
             (least_mb.min(useful_mb), is_waiting || memo.is_some_and(|memo| memo.is_waiting))
         })
     }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::amount::Amount;
 use super::by_partition::ByPartition;
-use super::calculator::{Calculator, scale};
+use super::calculator::Calculator;
 use super::shares::Share;
 use crate::conf::capacity::LeafConf;
 use crate::model::{PartitionId, Resource, UserId, prefetch};
@@ -195,8 +196,8 @@ impl Users {
         if user.apps() == 0 {
             self.waiting.users -= u32::from(user.only_waits());
             (user.exists, user.is_active, user.weight) = (false, false, 1.0);
-            self.present.0.retain(|other| *other != slot);
-            self.active.0.retain(|other| *other != slot);
+            delist(&mut self.present, slot);
+            delist(&mut self.active, slot);
             self.weigh_active();
         }
     }
@@ -267,7 +268,7 @@ impl Users {
         if is_active {
             enlist(&mut self.active, slot);
         } else {
-            self.active.0.retain(|other| *other != slot);
+            delist(&mut self.active, slot);
         }
         self.weigh_active();
     }
@@ -321,17 +322,17 @@ impl Users {
         self.asking_users + self.waiting.counted
     }
 
-    /// The limit of a user of weight 1, as Hadoop has cached it or now caches it.
+    /// The limit of a user of weight 1, if Hadoop has it cached.
     #[inline]
-    pub fn cached_limit(&mut self, terms: Terms, among: Among) -> Resource {
-        let (version, limit) = self.totals[terms.partition].cached[among as usize];
-        if version == self.version {
-            return limit;
-        }
-        let limit = self.limit(terms, among);
-        self.totals[terms.partition].cached[among as usize] = (self.version, limit);
+    pub fn cached_limit(&self, partition: PartitionId, among: Among) -> Option<&Resource> {
+        let (version, limit) = &self.totals[partition].cached[among as usize];
+        (*version == self.version).then_some(limit)
+    }
+
+    /// Caches a limit that has just been worked out. Hadoop then also counts the waiting users.
+    pub fn cache_limit(&mut self, partition: PartitionId, among: Among, limit: Resource) {
+        self.totals[partition].cached[among as usize] = (self.version, limit);
         self.waiting.counted = self.waiting.users;
-        limit
     }
 
     /// The limit of a user of weight 1.
@@ -356,8 +357,8 @@ impl Users {
 
     /// Turns the limit of a user of weight 1 into this user's.
     #[inline]
-    pub fn weighted(&self, calc: &Calculator, slot: UserSlot, limit: Resource) -> Resource {
-        if self.has_weights { calc.mul_down(&limit, self[slot].weight.into()) } else { limit }
+    pub fn weighted<A: Amount>(&self, calc: &Calculator, slot: UserSlot, limit: A) -> A {
+        if self.has_weights { A::of(&calc.mul_down(&limit.whole(), self[slot].weight.into())) } else { limit }
     }
 }
 
@@ -369,10 +370,17 @@ impl Terms<'_> {
         match conf.user_limit_factor {
             Some(factor) if !share.min.is_zero() => {
                 // Hadoop would overflow on a factor that is absurdly large.
-                scale(&calc.max(total, share.min, calc.step), factor.into()).map(|amount| amount.min(i64::MAX / 2))
+                let times_factor = |amount, _| ((amount as f64 * f64::from(factor)) as i64).min(i64::MAX / 2);
+                calc.each(&calc.max(total, share.min, calc.step), times_factor)
             }
             _ => calc.round_down(share.max),
         }
+    }
+}
+
+fn delist((users, _): &mut (Vec<UserSlot>, usize), slot: UserSlot) {
+    if let Some(position) = users.iter().position(|other| *other == slot) {
+        users.remove(position);
     }
 }
 

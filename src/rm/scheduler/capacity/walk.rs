@@ -1,28 +1,23 @@
 //! Taking one node down the tree, to the first application that has a use for it.
 
 use super::Capacity;
+use super::amount::Amount;
+use super::gates::Gate;
 use super::lane::Route;
 use super::placement::{Answer, Proposal, Room};
 use super::users::Among;
-use crate::model::{AppId, NodeId, PartitionId, QueueId, Resource};
+use crate::model::{AppId, NodeId, PartitionId, QueueId};
 use crate::rm::{Cluster, Node};
 
 /// One offer of one node.
 #[derive(Clone, Copy)]
-pub(super) struct Walk<'a> {
+pub(super) struct Walk<'a, A> {
     pub cluster: &'a Cluster,
     pub node: &'a Node,
     /// What is free on the node, or could be freed at once.
-    pub room: Resource,
+    pub room: A,
     pub route: Route,
     pub lane: usize,
-}
-
-/// What a queue's gate found.
-struct Gate {
-    used: Resource,
-    ceiling: Resource,
-    is_open: bool,
 }
 
 impl Route {
@@ -35,111 +30,141 @@ impl Route {
 impl Capacity {
     /// Offers a node to the queues in order. What comes of it is only proposed.
     #[inline]
-    pub(super) fn walk(&mut self, cluster: &Cluster, node: NodeId, route: Route) -> Option<Proposal> {
+    pub(super) fn walk<A: Amount>(&mut self, cluster: &Cluster, node: NodeId, route: Route) -> Option<Proposal> {
         if self.usage(self.root, route.wanted()).asking_keys == 0 {
             return None;
         }
         let node = cluster.node(node);
-        let walk =
-            Walk { cluster, node, room: self.room_on(cluster, node), route, lane: self.open_lane(cluster, route) };
+        let room = A::of(&self.room_on(cluster, node));
+        let walk = Walk { cluster, node, room, route, lane: self.open_lane(cluster, route) };
         self.walks += 1;
-        let slack = cluster.partitions[route.wanted().index()].total - self.usage(self.root, route.partition).used;
-        self.visit(&walk, self.root, &slack)
+        let total = A::of(&cluster.partitions[route.wanted().index()].total);
+        let slack = total - A::of(&self.usage(self.root, route.partition).used);
+        let memo = &mut self.lanes[walk.lane].stops[self.root.index()].memo;
+        if memo.answers(&self.calc, &walk, slack, self.walks) { None } else { self.visit(&walk, self.root, slack) }
     }
 
-    /// `slack` is the room that the queue's ancestors have left.
-    #[inline(always)]
-    fn visit(&mut self, walk: &Walk, queue: QueueId, slack: &Resource) -> Option<Proposal> {
-        let memo = &mut self.lanes[walk.lane].stops[queue.index()].memo;
-        if memo.holds(&self.calc, walk, slack) {
-            memo.repeat(1, self.walks, slack);
-            return None;
-        }
-        self.visit_in_full(walk, queue, slack)
-    }
-
+    /// A visit that no memo answers. `slack` is the room that the queue's ancestors have left.
     #[inline(never)]
-    fn visit_in_full(&mut self, walk: &Walk, queue: QueueId, slack: &Resource) -> Option<Proposal> {
+    fn visit<A: Amount>(&mut self, walk: &Walk<A>, queue: QueueId, slack: A) -> Option<Proposal> {
         self.drop_memo(walk.lane, queue);
         self.lanes[walk.lane].stops[queue.index()].memo.begin(self.walks, slack);
-        let limit = self.limit_of(queue, walk.route.partition, slack);
-        let proposal = if self.queue(queue).is_leaf {
-            self.visit_leaf(walk, queue, limit)
-        } else {
-            self.visit_parent(walk, queue, limit)
+        let gate = self.gate(queue, walk.route.partition, slack);
+        let ceiling = match walk.route.borrows {
+            true => A::of(&walk.cluster.partitions[walk.route.partition.index()].total),
+            false => gate.max.smaller(gate.limit, &self.calc, &self.total),
         };
-        if proposal.is_some() {
-            self.memo(walk.lane, queue).patience = 0;
+        let mut ample_room = A::of(&self.calc.step);
+        let proposal = if self.queue(queue).is_leaf {
+            self.visit_leaf(walk, queue, &gate, ceiling, &mut ample_room)
+        } else {
+            self.visit_parent(walk, queue, &gate, ceiling, &mut ample_room)
+        };
+        let memo = &mut self.lanes[walk.lane].stops[queue.index()].memo;
+        match proposal {
+            Some(_) => memo.patience = 0,
+            None => memo.finish(&self.calc, &gate, ample_room),
         }
         proposal
     }
 
-    fn visit_parent(&mut self, walk: &Walk, parent: QueueId, limit: Resource) -> Option<Proposal> {
-        let (lane, partition) = (walk.lane, walk.route.partition);
-        let gate = self.gate(walk, parent, limit);
-        let mut needed = gate.used + self.calc.step;
-        if gate.is_open || self.opens_without(&gate, &self.usage(parent, PartitionId::DEFAULT).reserved) {
-            let mut slack = self.slack(parent, partition, limit);
-            for position in 0..self.lanes[lane].stops[parent.index()].order.len() {
-                let child = self.lanes[lane].stops[parent.index()].order[position].queue;
-                if let Some(proposal) = self.visit(walk, child, &slack) {
-                    return Some(proposal);
-                }
-                if let Some(blocked) = &self.memo(lane, child).blocked {
-                    slack -= *blocked;
-                }
-            }
-            let ample_slack = self.sum_up_children(walk, parent);
-            self.calc.raise(&mut needed, &(gate.used + ample_slack));
+    /// Raises `ample_room` to what the queue needs below its ceiling for no child to feel that.
+    #[inline(always)]
+    fn visit_parent<A: Amount>(
+        &mut self,
+        walk: &Walk<A>,
+        parent: QueueId,
+        gate: &Gate<A>,
+        ceiling: A,
+        ample_room: &mut A,
+    ) -> Option<Proposal> {
+        let reserved = &self.usage(parent, PartitionId::DEFAULT).reserved;
+        if !gate.kept.less(ceiling, &self.calc, &self.total) && !self.opens_without(gate.kept, ceiling, reserved) {
+            return None;
         }
-        self.finish_memo(walk, parent, needed);
+        let mut slack = self.slack(gate);
+        let mut position = 0;
+        while let Some(child) = self.next_unanswered(walk, parent, &mut position, &mut slack) {
+            if let Some(proposal) = self.visit(walk, child, slack) {
+                return Some(proposal);
+            }
+            slack = self.memo(walk.lane, child).left_of(slack);
+        }
+        *ample_room = ample_room.each_max(self.sum_up_children(walk.lane, parent));
         None
     }
 
-    /// Makes a parent's memo from its children's. Returns the room with which none of them would feel its limit.
-    fn sum_up_children(&mut self, walk: &Walk, parent: QueueId) -> Resource {
-        let stops = &mut self.lanes[walk.lane].stops;
-        let (mut ample_slack, mut blocked, mut is_blocked) = (Resource::ZERO, Resource::ZERO, false);
-        for position in 0..stops[parent.index()].order.len() {
-            let id = stops[parent.index()].order[position].queue;
-            let [above, child] =
-                stops.get_disjoint_mut([parent.index(), id.index()]).expect("a child is not its parent");
-            above.memo.include(&child.memo);
-            self.calc.raise(&mut ample_slack, &(child.memo.ample_slack + blocked));
-            if let Some(more) = &child.memo.blocked {
-                (blocked, is_blocked) = (blocked + *more, true);
+    /// Goes through a parent's children from `position`, up to the first whose memo does not answer.
+    #[inline(always)]
+    fn next_unanswered<A: Amount>(
+        &mut self,
+        walk: &Walk<A>,
+        parent: QueueId,
+        position: &mut usize,
+        slack: &mut A,
+    ) -> Option<QueueId> {
+        let stops = &mut self.lanes[walk.lane].stops[..];
+        loop {
+            let child = stops[parent.index()].order.get(*position)?.queue();
+            *position += 1;
+            let memo = &mut stops[child.index()].memo;
+            if !memo.answers(&self.calc, walk, *slack, self.walks) {
+                return Some(child);
             }
+            *slack = memo.left_of(*slack);
         }
-        let memo = &mut stops[parent.index()].memo;
-        (memo.entered, memo.blocked) = (true, is_blocked.then_some(blocked));
-        ample_slack
     }
 
-    fn visit_leaf(&mut self, walk: &Walk, leaf: QueueId, limit: Resource) -> Option<Proposal> {
+    /// Makes a parent's memo from its children's. Returns the room with which none of them would feel its limit.
+    #[inline]
+    fn sum_up_children<A: Amount>(&mut self, lane: usize, parent: QueueId) -> A {
+        let stops = &mut self.lanes[lane].stops[..];
+        stops[parent.index()].memo.entered = true;
+        let mut ample_room = A::default();
+        for position in 0..stops[parent.index()].order.len() {
+            let id = stops[parent.index()].order[position].queue();
+            let [above, child] =
+                stops.get_disjoint_mut([parent.index(), id.index()]).expect("a child is not its parent");
+            ample_room = ample_room.each_max(above.memo.include(&child.memo));
+        }
+        ample_room
+    }
+
+    #[inline(never)]
+    fn visit_leaf<A: Amount>(
+        &mut self,
+        walk: &Walk<A>,
+        leaf: QueueId,
+        gate: &Gate<A>,
+        ceiling: A,
+        ample_room: &mut A,
+    ) -> Option<Proposal> {
         self.refresh_order(walk.cluster, leaf);
-        let is_contested = walk.cluster.partitions.len() > 1 && self.is_contested(walk.cluster, leaf);
-        if is_contested {
+        if walk.cluster.partitions.len() > 1 && self.is_contested(walk.cluster, leaf) {
             self.settle(leaf);
+            self.memo(walk.lane, leaf).is_contested = true;
         }
-        self.memo(walk.lane, leaf).is_contested = is_contested;
-        let gate = self.gate(walk, leaf, limit);
-        let mut room =
-            Room { headroom: gate.ceiling - gate.used, over_user_limit: Resource::ZERO, largest_ask: self.calc.step };
-        let proposal = if gate.is_open {
-            self.visit_asking_apps(walk, leaf, limit, &mut room)
+        let mut room = Room { headroom: ceiling - gate.used, over_user_limit: A::default(), largest_ask: *ample_room };
+        let proposal = if gate.used.less(ceiling, &self.calc, &self.total) {
+            self.visit_asking_apps(walk, leaf, gate, &mut room)
         } else {
-            self.visit_reserving_apps(walk, leaf, limit, &gate, &mut room)
+            self.visit_reserving_apps(walk, leaf, gate, &mut room)
         };
-        if proposal.is_none() {
-            self.finish_memo(walk, leaf, gate.used + room.largest_ask);
-        }
+        *ample_room = room.largest_ask;
         proposal
     }
 
     /// Hadoop visits every application. One that asks for nothing only has the leaf publish its limit.
-    fn visit_asking_apps(&mut self, walk: &Walk, id: QueueId, limit: Resource, room: &mut Room) -> Option<Proposal> {
+    #[inline(always)]
+    fn visit_asking_apps<A: Amount>(
+        &mut self,
+        walk: &Walk<A>,
+        id: QueueId,
+        gate: &Gate<A>,
+        room: &mut Room<A>,
+    ) -> Option<Proposal> {
         self.leaf(id).served.iter().find(|entry| self.is_offered(walk, id, entry.app))?;
-        let user_limit = self.enter_leaf(walk, id, limit);
+        let user_limit = self.enter_leaf(walk, id, gate);
         if self.leaf(id).users.is_miscounted {
             self.visit_again_if_user_returned(id);
         }
@@ -162,23 +187,27 @@ impl Capacity {
     }
 
     /// In a full leaf, applications are visited only for as long as each has reservations that it could give up.
-    fn visit_reserving_apps(
+    #[inline(always)]
+    fn visit_reserving_apps<A: Amount>(
         &mut self,
-        walk: &Walk,
+        walk: &Walk<A>,
         id: QueueId,
-        limit: Resource,
-        gate: &Gate,
-        room: &mut Room,
+        gate: &Gate<A>,
+        room: &mut Room<A>,
     ) -> Option<Proposal> {
+        if self.usage(id, PartitionId::DEFAULT).reserved.memory_mb() == 0 {
+            return None;
+        }
         for position in 0..self.leaf(id).served.len() {
             let app = self.leaf(id).served[position].app;
             if !self.is_offered(walk, id, app) {
                 continue;
             }
-            if !self.opens_without(gate, &self.apps[app].attempt.reserved[PartitionId::DEFAULT]) {
+            let reserved = &self.apps[app].attempt.reserved[PartitionId::DEFAULT];
+            if !self.opens_without(gate.used, gate.used + room.headroom, reserved) {
                 break;
             }
-            let user_limit = self.enter_leaf(walk, id, limit);
+            let user_limit = self.enter_leaf(walk, id, gate);
             self.bind_headroom(app);
             if let Some(outcome) = self.visit_app(walk, app, user_limit, room) {
                 return outcome;
@@ -188,28 +217,28 @@ impl Capacity {
     }
 
     #[inline(always)]
-    fn is_offered(&self, walk: &Walk, leaf: QueueId, app: AppId) -> bool {
+    fn is_offered<A>(&self, walk: &Walk<A>, leaf: QueueId, app: AppId) -> bool {
         let leaf = self.leaf(leaf);
         (!leaf.users.is_miscounted || leaf.users[self.apps[app].user].exists)
             && (leaf.enforced.is_empty() || leaf.offers(walk.route.partition, walk.cluster.apps[app].label))
     }
 
     /// What happens once a visit reaches an application. Returns the limit of a user of weight 1.
-    #[inline]
-    fn enter_leaf(&mut self, walk: &Walk, leaf: QueueId, limit: Resource) -> Resource {
+    #[inline(always)]
+    fn enter_leaf<A: Amount>(&mut self, walk: &Walk<A>, leaf: QueueId, gate: &Gate<A>) -> A {
         self.memo(walk.lane, leaf).entered = true;
-        self.publish(leaf, limit, self.walks);
-        self.cached_user_limit(walk.cluster, leaf, walk.route.partition, walk.route.among())
+        self.publish(leaf, gate.limit, self.walks);
+        A::of(&self.cached_user_limit(walk.cluster, leaf, walk.route.partition, walk.route.among()))
     }
 
     /// `Some` ends the visit to the leaf.
     #[inline]
-    fn visit_app(
+    fn visit_app<A: Amount>(
         &mut self,
-        walk: &Walk,
+        walk: &Walk<A>,
         app: AppId,
-        user_limit: Resource,
-        room: &mut Room,
+        user_limit: A,
+        room: &mut Room<A>,
     ) -> Option<Option<Proposal>> {
         room.over_user_limit = self.user_gate(app, walk.route.partition, user_limit)?;
         for &slot in walk.cluster.apps[app].attempt.asks.active() {
@@ -218,8 +247,8 @@ impl Capacity {
                 Answer::NextKey => {}
                 Answer::NextApp => break,
                 Answer::QueueFull => {
-                    let blocked = self.calc.max(&self.total, room.headroom, Resource::ZERO);
-                    self.memo(walk.lane, self.apps[app].leaf).blocked = Some(blocked);
+                    let blocked = room.headroom.larger(A::default(), &self.calc, &self.total);
+                    A::bounds_mut(self.memo(walk.lane, self.apps[app].leaf)).blocked = blocked;
                     return Some(None);
                 }
             }
@@ -227,83 +256,11 @@ impl Capacity {
         None
     }
 
-    /// Lets an application pass if its user is within the limit, or would be without its reservations. Returns by how
-    /// much the user is over. The new container is not counted, so a user can pass the limit by one.
-    #[inline]
-    pub(super) fn user_gate(&self, app: AppId, partition: PartitionId, limit: Resource) -> Option<Resource> {
-        let (state, calc) = (&self.apps[app], &self.calc);
-        let users = &self.leaf(state.leaf).users;
-        let (usage, limit) = (&users[state.user].usage, users.weighted(calc, state.user, limit));
-        if !calc.less(&self.total, &limit, &usage[partition].used) {
-            return Some(Resource::ZERO);
-        }
-        // Hadoop looks at the default partition here, whichever the node is in.
-        let unreserved = usage[PartitionId::DEFAULT].used - state.attempt.reserved[PartitionId::DEFAULT];
-        (self.conf.continue_looking && !calc.less(&self.total, &limit, &unreserved))
-            .then(|| usage[partition].used - limit)
-    }
-
-    #[inline]
-    fn gate(&self, walk: &Walk, queue: QueueId, limit: Resource) -> Gate {
-        let partition = walk.route.partition;
-        let ceiling = match walk.route.borrows {
-            true => walk.cluster.partitions[partition.index()].total,
-            false => self.calc.min(&self.total, self.shares[(queue, partition)].max, limit),
-        };
-        let used =
-            if self.queue(queue).is_leaf { self.usage(queue, partition).used } else { self.kept_by(queue, partition) };
-        Gate { used, ceiling, is_open: self.calc.less(&self.total, &used, &ceiling) }
-    }
-
-    /// Whether a closed gate would open if these reservations were given up.
-    #[inline]
-    fn opens_without(&self, gate: &Gate, reserved: &Resource) -> bool {
-        self.conf.continue_looking
-            && reserved.memory_mb() > 0
-            && self.calc.less(&self.total, &(gate.used - *reserved), &gate.ceiling)
-    }
-
-    /// The room that a parent has left for its children.
-    #[inline]
-    pub(super) fn slack(&self, parent: QueueId, partition: PartitionId, limit: Resource) -> Resource {
-        self.calc.min(&self.total, limit, self.shares[(parent, partition)].max) - self.kept_by(parent, partition)
-    }
-
-    /// What a queue holds, less what lazy preemption has condemned.
-    #[inline]
-    pub(super) fn kept_by(&self, queue: QueueId, partition: PartitionId) -> Resource {
-        let usage = self.usage(queue, partition);
-        if self.conf.lazy_preemption { usage.used - usage.condemned } else { usage.used }
-    }
-
-    /// What a queue could hold if it took all the room that its ancestors have left.
-    #[inline]
-    pub(super) fn limit_of(&self, queue: QueueId, partition: PartitionId, slack: &Resource) -> Resource {
-        let limit = *slack + self.usage(queue, partition).used;
-        if queue == self.root { limit } else { self.calc.round_down(limit) }
-    }
-
-    /// Records the limit that a walk brought to a leaf, unless a later walk has done so.
-    #[inline]
-    pub(super) fn publish(&mut self, leaf: QueueId, limit: Resource, walk: u64) {
-        let max = self.calc.round_down(self.shares[(leaf, PartitionId::DEFAULT)].max);
-        let leaf = &mut self.leaves[leaf.index()];
-        if walk >= leaf.published_by {
-            (leaf.published_limit, leaf.published_by) = (self.calc.min(&self.total, max, limit), walk);
-        }
-    }
-
-    #[inline]
-    fn finish_memo(&mut self, walk: &Walk, queue: QueueId, needed: Resource) {
-        let max = &self.shares[(queue, walk.route.partition)].max;
-        let used = &self.queues[queue.index()].usage[walk.route.partition].used;
-        self.lanes[walk.lane].stops[queue.index()].memo.finish(&self.calc, &needed, max, used);
-    }
-
     /// Whether walks of more than one route can reach a leaf.
     fn is_contested(&self, cluster: &Cluster, leaf: QueueId) -> bool {
-        let lenders = cluster.partitions.iter().filter(|partition| partition.node_count > 0 && !partition.is_exclusive);
+        let mut lenders =
+            cluster.partitions.iter().filter(|partition| partition.node_count > 0 && !partition.is_exclusive);
         let asked = self.queue(leaf).usage.iter().filter(|(_, usage)| usage.asking_keys > 0);
-        asked.count() > 1 || (self.usage(leaf, PartitionId::DEFAULT).asking_keys > 0 && lenders.count() > 0)
+        (self.usage(leaf, PartitionId::DEFAULT).asking_keys > 0 && lenders.next().is_some()) || asked.count() > 1
     }
 }
