@@ -36,7 +36,9 @@ impl Copies {
         // As escapes, YARN's markers pass through the ApplicationMaster's own launch unchanged.
         let job = serde_json::to_string(self).map_err(|error| InputError::new(error.to_string()))?;
         let job = job.replace('<', "\\u003c").replace("{{", "\\u007b\\u007b");
-        Ok(Program { command: "exec \"$YARNSIM_BIN\" master".into(), environment: [(JOB_VARIABLE.into(), job)].into() })
+        // Left alone, the allocator reserves 1 GB, which a check of virtual memory would count.
+        let command = "MIMALLOC_ARENA_RESERVE=32M exec \"$YARNSIM_BIN\" master".into();
+        Ok(Program { command, environment: [(JOB_VARIABLE.into(), job)].into() })
     }
 
     /// Every container has the same size, so the staged logic need not know it.

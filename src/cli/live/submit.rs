@@ -121,7 +121,8 @@ pub(super) fn run(args: &SubmitArgs) -> CommandResult {
     }
     if app.state.is_final() {
         let outcome = format!("{} after {}", app.final_status, format_duration(app.elapsed_time));
-        tell(&outcome, format!("{}\nIts output: yarnsim logs -applicationId {id}", app.diagnostics).trim_start());
+        let hint = if app.launch_time > 0 { format!("see `yarnsim logs -applicationId {id}`") } else { String::new() };
+        tell(&outcome, format!("{}\n{hint}", app.diagnostics).trim());
     }
     let is_well = matches!(app.final_status, FinalStatus::Succeeded) || (args.detach && !app.state.is_final());
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })

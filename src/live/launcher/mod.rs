@@ -95,6 +95,8 @@ impl Rules {
         if !(1.0..).contains(&ratio) {
             return Err(table.error(ratio_key, "the ratio must be at least 1"));
         }
+        // Hadoop's defaults skip the check too, and it would kill any JVM.
+        let checks_virtual = table.bool("yarn.nodemanager.vmem-check-enabled", table.contains(ratio_key))?;
         let whitelist = table.trimmed(WHITELIST)?.unwrap_or_else(|| DEFAULT_WHITELIST.into());
         let mut inherited: BTreeMap<String, String> = (whitelist.split(',').map(str::trim))
             .filter(|name| !name.starts_with("YARNSIM_"))
@@ -107,7 +109,7 @@ impl Rules {
             grace_ms: number(table, "yarn.nodemanager.sleep-delay-before-sigkill.ms", 250, 0)?,
             memory: MemoryChecks {
                 physical: table.bool("yarn.nodemanager.pmem-check-enabled", true)?,
-                virtual_ratio: table.bool("yarn.nodemanager.vmem-check-enabled", true)?.then_some(ratio),
+                virtual_ratio: checks_virtual.then_some(ratio),
             },
             inherited,
         })

@@ -31,9 +31,10 @@ impl Active {
             Some(known) => self.remove_node(known, NodeState::Rebooted),
             None => {}
         }
-        // An excluded node that still has work was draining when the last ResourceManager stopped.
+        // An excluded node that has work from before a restart was draining then.
         let is_admitted = self.hosts.admit(name, url);
-        if !is_admitted && request.containers.iter().all(|(_, ended)| ended.is_some()) {
+        let has_left = || self.rm.cluster().nodes.iter().any(|node| self.rm.cluster().node_name(node.id) == name);
+        if !is_admitted && (has_left() || request.containers.iter().all(|(_, ended)| ended.is_some())) {
             return Err(Problem::forbidden(format_args!("the include and exclude files keep node {name} out")));
         }
         let node = self.add_node(request)?;

@@ -43,10 +43,6 @@ fn own_container(caller: &Principal, id: &str) -> Result<ContainerName, Problem>
     }
 }
 
-fn require_daemon(caller: &Principal) -> Result<(), Problem> {
-    if *caller == Principal::Daemon { Ok(()) } else { Err(Problem::forbidden("ask the ResourceManager for logs")) }
-}
-
 async fn start(State(node): Shared, caller: Caller, Path(id): Path<String>, body: Body) -> Answer<ContainerStatus> {
     let id = own_container(&caller, &id)?;
     let Start { grant, program } = read_json(body).await?;
@@ -68,7 +64,9 @@ async fn stop(State(node): Shared, caller: Caller, Path(id): Path<String>) -> An
 }
 
 async fn list_logs(State(node): Shared, caller: Caller, Path(app): Path<String>) -> Answer<Vec<LogFile>> {
-    require_daemon(&caller)?;
+    if *caller != Principal::Daemon {
+        return Err(Problem::forbidden("ask the ResourceManager for logs"));
+    }
     let app = parse(&app)?;
     Ok(Json(tokio::task::block_in_place(|| logs::list(&node.launcher.folders, &node.name, app))))
 }
@@ -79,7 +77,6 @@ async fn read_log(
     Path((container, name)): Path<(String, String)>,
     Query(LogOffset { offset }): Query<LogOffset>,
 ) -> Result<Vec<u8>, Problem> {
-    require_daemon(&caller)?;
-    let container = parse(&container)?;
+    let container = if *caller == Principal::Daemon { parse(&container)? } else { own_container(&caller, &container)? };
     tokio::task::block_in_place(|| logs::read(&node.launcher.folders, container, &name, offset))
 }
