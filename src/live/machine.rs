@@ -21,6 +21,9 @@ use crate::workload::Job;
 
 /// The most tasks that run at once.
 const MAX_TASKS_AT_ONCE: usize = 500;
+/// The real start of a process belongs to the launch delay, so it begins this much early. Otherwise a task that is due
+/// to end at a heartbeat would always miss it.
+const HEAD_START_MS: Millis = 250;
 
 /// The tasks that are running, by container and part.
 #[derive(Default)]
@@ -147,7 +150,9 @@ impl Machine for LiveRun {
             // It has just been ended, and the order to stop it is on its way.
             return Ok(());
         };
-        let sleep = || format!("sleep {:.3}", duration(launch.duration_ms).as_secs_f64());
+        let (now, due) = (self.started.elapsed().as_millis() as Millis, cluster.now + delay_ms + launch.duration_ms);
+        let start = (cluster.now + delay_ms - HEAD_START_MS).max(now);
+        let sleep = || format!("sleep {:.3}", duration(due - HEAD_START_MS - start).as_secs_f64());
         let order = Order {
             id: ContainerName { cluster: self.cluster, id: container.id },
             part: self.running.add(launch)?,
@@ -156,11 +161,13 @@ impl Machine for LiveRun {
             memory_mb: cluster.size(container.size).memory_mb(),
             program: Program { command: stage.command.clone().unwrap_or_else(sleep), ..Program::default() },
             variables: task_variables(launch.task.index, stage.tasks.len()).into(),
-            delay: duration(delay_ms),
+            delay: duration(start - now),
         };
         let (ends, started, launch, part) = (self.ends.0.clone(), self.started, *launch, order.part);
         let report = move |ended: Ended| {
-            _ = ends.send((part, exit_of(&launch, started.elapsed().as_millis() as Millis, Exit(ended.exit))));
+            let at = started.elapsed().as_millis() as Millis;
+            let at = if (due - HEAD_START_MS..due).contains(&at) { due } else { at };
+            _ = ends.send((part, exit_of(&launch, at, Exit(ended.exit))));
         };
         let launched = self.launcher.start(order, |_| Ok(()), report);
         launched.map_err(|error| InputError::new(format!("a task cannot be started: {error}")))

@@ -41,12 +41,15 @@ pub(in crate::cli) struct AdminArgs {
     /// The same for all
     #[arg(long = "getAllServiceState")]
     all_states: bool,
-    /// Make a ResourceManager the leader, and depose the present one
-    #[arg(long = "transitionToActive", value_name = "ID")]
-    to_active: Option<String>,
-    /// Make a ResourceManager give up the lead
-    #[arg(long = "transitionToStandby", value_name = "ID")]
-    to_standby: Option<String>,
+    /// Make the ResourceManager ID the leader, and depose the present one
+    #[arg(long = "transitionToActive", requires = "id")]
+    to_active: bool,
+    /// Make the ResourceManager ID give up the lead
+    #[arg(long = "transitionToStandby", requires = "id")]
+    to_standby: bool,
+    /// One of yarn.resourcemanager.ha.rm-ids, for a transition
+    #[arg(conflicts_with_all = ["refresh_queues", "refresh_nodes", "save_workload", "state", "all_states"])]
+    id: Option<String>,
     /// Make a transition although failover is automatic
     #[arg(long)]
     forcemanual: bool,
@@ -64,8 +67,8 @@ pub(super) fn run(args: &AdminArgs) -> Done {
         write_atomically(file, |out| out.write_all(&workload))?;
     } else if let Some(id) = &args.state {
         print(state(&peer(&args.cluster.setup.read()?, id)?)?)?;
-    } else if let Some(id) = args.to_active.as_ref().or(args.to_standby.as_ref()) {
-        let transition = Transition { to_active: args.to_active.is_some(), is_forced: args.forcemanual };
+    } else if let Some(id) = &args.id {
+        let transition = Transition { to_active: args.to_active, is_forced: args.forcemanual };
         peer(&args.cluster.setup.read()?, id)?.post::<()>("/yarnsim/v1/admin/transition", &transition)?;
     } else {
         let setup = args.cluster.setup.read()?;

@@ -16,8 +16,11 @@ use crate::live::{Stop, log};
 use crate::model::{InputError, Origin};
 
 /// How long to wait for an answer when another ResourceManager may have taken over.
-const FAILOVER_TIMEOUT: Duration = Duration::from_secs(2);
+const FAILOVER_TIMEOUT: Duration = Duration::from_secs(1);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
+const SLOW_ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+/// A large request takes the store a while.
+const TIME_PER_BYTE: Duration = Duration::from_micros(1);
 const TRANSFER_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_ANSWER_BYTES: u64 = 1 << 30;
 
@@ -58,7 +61,6 @@ impl Client {
             .proxy(None)
             .max_redirects(0)
             .http_status_as_error(false)
-            .timeout_connect(Some(FAILOVER_TIMEOUT))
             .timeout_global(Some(TRANSFER_TIMEOUT));
         let client = Self {
             agent: config.build().new_agent(),
@@ -87,7 +89,7 @@ impl Client {
 
     /// The same, for answers that take the ResourceManager a while.
     pub fn unhurried(&self) -> Self {
-        Self { answer_timeout: TRANSFER_TIMEOUT, ..self.clone() }
+        Self { answer_timeout: SLOW_ANSWER_TIMEOUT, ..self.clone() }
     }
 
     /// One try at another daemon, with the same token.
@@ -157,7 +159,9 @@ impl Client {
             .header(CONTENT_TYPE, "application/json")
             .body(body)
             .map_err(|error| Problem::bad_request(format_args!("the token or a name cannot be sent: {error}")))?;
-        let request = self.agent.configure_request(request).timeout_recv_response(Some(self.answer_timeout)).build();
+        let request = (self.agent.configure_request(request).timeout_connect(Some(self.answer_timeout)))
+            .timeout_recv_response(Some(self.answer_timeout + TIME_PER_BYTE * body.len() as u32))
+            .build();
         let mut response = self.agent.run(request).map_err(Problem::unavailable)?;
         let read = response.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_to_vec();
         let (status, answer) = (response.status(), read.map_err(Problem::unavailable)?);

@@ -87,7 +87,7 @@ impl Node {
         let cache = self.launcher.folders.of_app(app).join("filecache");
         let _turn = fetching.lock().unwrap();
         if !cache.exists() {
-            files::fetch(&self.client, app, &cache)?;
+            files::fetch(&self.client.unhurried(), app, &cache)?;
         }
         files::link(&cache, work)
     }
