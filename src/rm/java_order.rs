@@ -4,6 +4,8 @@
 
 use std::cmp::Ordering;
 
+use smallvec::SmallVec;
+
 use crate::model::{AppId, AskKey, ContainerId};
 
 const FIRST_BUCKETS: usize = 16;
@@ -38,14 +40,27 @@ pub fn map_buckets(most_entries: usize) -> usize {
     (most_entries * 4).div_ceil(3).next_power_of_two().max(FIRST_BUCKETS)
 }
 
-/// The same for a `ConcurrentHashMap`, which grows one entry sooner.
+/// A small `HashMap` also doubles when one bucket gets a ninth entry. This gives the number of entries that a map
+/// must be taken to have held at most, after the last of `hashes` was added to it.
+pub fn most_entries_after_collisions(most_entries: usize, mut hashes: impl DoubleEndedIterator<Item = i32>) -> usize {
+    const LARGEST_THAT_DOUBLES: usize = 32;
+    const MOST_IN_A_BUCKET: usize = 8;
+    let buckets = map_buckets(most_entries);
+    let is_crowded = most_entries > MOST_IN_A_BUCKET && buckets <= LARGEST_THAT_DOUBLES && {
+        let newest = hashes.next_back().map(|hash| bucket(hash, buckets));
+        hashes.filter(|hash| Some(bucket(*hash, buckets)) == newest).count() >= MOST_IN_A_BUCKET
+    };
+    if is_crowded { buckets * 3 / 4 + 1 } else { most_entries }
+}
+
+/// The buckets of a `ConcurrentHashMap`, which grows one entry sooner.
 pub fn concurrent_map_buckets(most_entries: usize) -> usize {
     map_buckets(most_entries + 1)
 }
 
 /// Puts items that are in order of insertion into the order of a map with that many buckets.
 pub fn sort_by_bucket<T>(items: &mut [T], buckets: usize, hash: impl Fn(&T) -> i32) {
-    items.sort_by_key(|item| bucket(hash(item), buckets));
+    items.sort_by_cached_key(|item| bucket(hash(item), buckets));
 }
 
 pub fn bucket(hash: i32, buckets: usize) -> usize {
@@ -63,60 +78,55 @@ pub fn node_hash(host: &str) -> i32 {
 /// Lists its entries as a `ConcurrentHashMap` does its keys. That reorders each bucket when it grows.
 #[derive(Clone, Debug)]
 pub struct ConcurrentSet<T> {
-    buckets: Vec<Vec<(i32, T)>>,
-    len: usize,
+    /// In that order, with their hashes.
+    entries: SmallVec<[(i32, T); 2]>,
+    buckets: usize,
 }
 
 impl<T> Default for ConcurrentSet<T> {
     fn default() -> Self {
-        Self { buckets: Vec::new(), len: 0 }
+        Self { entries: SmallVec::new(), buckets: FIRST_BUCKETS }
     }
 }
 
 impl<T: Copy + Eq> ConcurrentSet<T> {
     pub fn iter(&self) -> impl Iterator<Item = T> {
-        self.buckets.iter().flatten().map(|(_, entry)| *entry)
+        self.entries.iter().map(|(_, entry)| *entry)
     }
 
     /// An entry that is there already keeps its place.
     pub fn insert(&mut self, hash: i32, entry: T) {
-        if self.locate(hash, entry).is_some() {
-            return;
-        }
-        if self.buckets.is_empty() {
-            self.buckets.resize_with(FIRST_BUCKETS, Vec::new);
-        }
-        let size = self.buckets.len();
-        self.buckets[bucket(hash, size)].push((hash, entry));
-        self.len += 1;
-        if self.len * 4 >= size * 3 {
-            self.grow();
+        if let Err(end_of_bucket) = self.locate(hash, entry) {
+            self.entries.insert(end_of_bucket, (hash, entry));
+            if self.entries.len() * 4 >= self.buckets * 3 {
+                self.grow();
+            }
         }
     }
 
     pub fn remove(&mut self, hash: i32, entry: T) {
-        if let Some((bucket, position)) = self.locate(hash, entry) {
-            self.buckets[bucket].remove(position);
-            self.len -= 1;
+        if let Ok(position) = self.locate(hash, entry) {
+            self.entries.remove(position);
         }
     }
 
-    fn locate(&self, hash: i32, entry: T) -> Option<(usize, usize)> {
-        let bucket = bucket(hash, self.buckets.len().max(1));
-        Some((bucket, self.buckets.get(bucket)?.iter().position(|(_, other)| *other == entry)?))
+    fn locate(&self, hash: i32, entry: T) -> Result<usize, usize> {
+        let own = bucket(hash, self.buckets);
+        let end = self.entries.partition_point(|(other, _)| bucket(*other, self.buckets) <= own);
+        let mut neighbours = (0..end).rev().take_while(|&i| bucket(self.entries[i].0, self.buckets) == own);
+        neighbours.find(|&i| self.entries[i].1 == entry).ok_or(end)
     }
 
-    /// The longest tail of a bucket that stays together keeps its order. Each other entry goes to the front.
+    /// The longest tail of a bucket that stays together keeps its order. The entries before it are reversed.
     fn grow(&mut self) {
-        let size = self.buckets.len() * 2;
-        let old = std::mem::take(&mut self.buckets);
-        self.buckets.resize_with(size, Vec::new);
-        for mut entries in old {
-            let Some(last) = entries.last().map(|(hash, _)| bucket(*hash, size)) else { continue };
-            let tail = entries.iter().rposition(|(hash, _)| bucket(*hash, size) != last).map_or(0, |before| before + 1);
-            self.buckets[last] = entries.split_off(tail);
-            entries.into_iter().for_each(|entry| self.buckets[bucket(entry.0, size)].insert(0, entry));
+        let (old, new) = (self.buckets, self.buckets * 2);
+        for entries in self.entries.chunk_by_mut(|a, b| bucket(a.0, old) == bucket(b.0, old)) {
+            let tail = entries.chunk_by(|a, b| bucket(a.0, new) == bucket(b.0, new)).last().map_or(0, <[_]>::len);
+            let head = entries.len() - tail;
+            entries[..head].reverse();
         }
+        self.buckets = new;
+        sort_by_bucket(&mut self.entries, new, |(hash, _)| *hash);
     }
 }
 

@@ -103,13 +103,6 @@ impl FairSettings {
             allocations: Allocations::read(conf, types, Placement::without_policy(table)?)?,
         })
     }
-
-    /// How many of that many nodes one application may reserve. In `f32`, as in Hadoop, 5% of 20 is 1.
-    #[inline]
-    pub fn most_reservations(&self, nodes: usize) -> usize {
-        let part = nodes as f32 * self.reservable_nodes;
-        part as usize + usize::from((part as usize as f32) < part)
-    }
 }
 
 impl PreemptionSettings {

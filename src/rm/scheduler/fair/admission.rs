@@ -109,7 +109,7 @@ impl Fair {
     pub(super) fn remove_attempt(&mut self, cluster: &mut Cluster, id: AppId) {
         let Tenant { user, queue, runnable_as, .. } = self.apps[id];
         self.leave_leaf(cluster, id);
-        self.give_up_claims(cluster, id);
+        self.give_up_claims(id);
         self.apps.remove(id);
         match runnable_as {
             Some(_) => self.release_after(cluster, user, queue),
@@ -139,7 +139,9 @@ impl Fair {
     /// Takes all that an application holds and wants out of its leaf's accounts.
     fn leave_leaf(&mut self, cluster: &mut Cluster, id: AppId) {
         self.wake_reservations(cluster, id);
+        self.wake_claims(cluster, id);
         self.unseat_app(id);
+        self.stop_watching(cluster, id);
         self.pin_share(id);
         self.withdraw_demand(id);
         self.withdraw_from_scans(cluster, id);
@@ -148,10 +150,10 @@ impl Fair {
         leaf.app_count -= 1;
         if let Some(key) = self.apps[id].runnable_as.take() {
             leaf.runnable.remove(&key);
-            leaf.master_usage -= master.unwrap_or_default();
+            leaf.master_usage -= master.map_or(Resource::ZERO, |size| cluster.size(size));
             self.caps.count(user, queue, -1);
             self.note_runnable_changed(queue);
-            self.unbar_masters(queue);
+            self.unbar_masters(cluster, queue);
         }
         self.rest.disturb();
         self.add_usage(cluster, queue, Resource::ZERO - usage);

@@ -3,6 +3,7 @@
 //! An offer passes over all whose appetite rules the node out, and a node that the root's rules out is not offered at
 //! all. An appetite may claim too much, which only costs time. It never claims too little.
 
+use std::collections::BTreeMap;
 use std::ops::BitOr;
 
 use crate::model::{Resource, SizeId};
@@ -18,7 +19,8 @@ pub(super) const ANY_SIZE: SizeMask = 1;
 pub(super) struct SizeClasses {
     /// Ascending, with those that need a custom type last. The first is zero.
     classes: Vec<Resource>,
-    largest: Resource,
+    /// For each type in use: the amounts that classes need, falling, each with the classes that need it.
+    by_type: Vec<Vec<(i64, SizeMask)>>,
     by_id: Vec<Option<SizeClass>>,
 }
 
@@ -37,13 +39,11 @@ impl SizeClass {
     }
 }
 
-impl Default for SizeClasses {
-    fn default() -> Self {
-        Self { classes: vec![Resource::ZERO], largest: Resource::ZERO, by_id: Vec::new() }
-    }
-}
-
 impl SizeClasses {
+    pub fn new(types: usize) -> Self {
+        Self { classes: vec![Resource::ZERO], by_type: vec![Vec::new(); types], by_id: Vec::new() }
+    }
+
     #[inline]
     pub fn of(&self, size: SizeId) -> SizeClass {
         self.by_id.get(size.index()).copied().flatten().unwrap_or(SizeClass { bit: ANY_SIZE, is_exact: false })
@@ -58,13 +58,19 @@ impl SizeClasses {
     fn add(&mut self, id: SizeId, size: Resource) -> bool {
         self.by_id.resize(self.by_id.len().max(id.index() + 1), None);
         if self.classes.len() == SizeMask::BITS as usize || size.is_zero() {
-            self.by_id[id.index()] = Some(SizeClass { bit: 1 << self.fitting(&size).ilog2(), is_exact: false });
+            self.by_id[id.index()] = Some(SizeClass { bit: 1 << self.largest_fitting(&size), is_exact: false });
             return false;
         }
         let order = |size: &Resource| (size.0[2..].iter().any(|amount| *amount > 0), size.0);
         let position = self.classes.partition_point(|class| order(class) < order(&size));
         self.classes.insert(position, size);
-        self.largest = self.largest.each_max(size);
+        for (resource, needs) in self.by_type.iter_mut().enumerate() {
+            let mut by_amount = BTreeMap::<i64, SizeMask>::new();
+            for (bit, class) in self.classes.iter().enumerate().skip(1) {
+                *by_amount.entry(class[resource]).or_default() |= 1 << bit;
+            }
+            *needs = by_amount.into_iter().rev().collect();
+        }
         for class in self.by_id.iter_mut().flatten().filter(|class| class.bit >= 1 << position) {
             class.bit <<= 1;
         }
@@ -75,13 +81,17 @@ impl SizeClasses {
     /// The classes that fit in `room`.
     #[inline]
     pub fn fitting(&self, room: &Resource) -> SizeMask {
-        if self.largest.fits_in(room) {
-            return ALL_SIZES;
+        let mut too_large = 0;
+        for (needs, free) in self.by_type.iter().zip(&room.0) {
+            needs.iter().take_while(|(amount, _)| amount > free).for_each(|(_, classes)| too_large |= classes);
         }
-        self.classes
-            .iter()
-            .enumerate()
-            .fold(ANY_SIZE, |mask, (bit, size)| mask | SizeMask::from(size.fits_in(room)) << bit)
+        !too_large
+    }
+
+    /// The number of the highest bit among the classes that fit in `room`.
+    #[inline]
+    pub fn largest_fitting(&self, room: &Resource) -> u32 {
+        (self.fitting(room) & ALL_SIZES >> (SizeMask::BITS as usize - self.classes.len())).ilog2()
     }
 }
 

@@ -81,6 +81,10 @@ impl<T: Copy> Line<T> {
         }
     }
 
+    pub fn member_mut(&mut self, Ticket(number): Ticket) -> &mut T {
+        &mut self.seats[number as usize].member
+    }
+
     /// Gives the members new seniorities that are in the same order as the old.
     pub fn renumber(&mut self, seniority_of: impl Fn(T) -> Seniority) {
         self.seats.iter_mut().for_each(|seat| seat.precedence.seniority = seniority_of(seat.member));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Fair;
 use super::state::Queue;
-use crate::model::{AppId, MAX_RESOURCE_TYPES, QueueId, Resource};
+use crate::model::{AppId, MAX_RESOURCE_TYPES, QueueId, Resource, SizeId};
 use crate::rm::Cluster;
 
 /// Leaves whose limit follows the cluster's free resources. For each type: how much must be free before the limit
@@ -18,7 +18,11 @@ impl Queue {
     pub fn master_limit(&self, share: Resource, free_within_max: Resource) -> Option<Resource> {
         let part = f64::from(self.settings.max_am_share?);
         let base = share.zip(free_within_max, |share, free| if share == 0 { free } else { share });
-        Some(base.map(|amount| (amount as f64 * part).ceil() as i64))
+        // Rounds up without a call into the maths library.
+        Some(base.map(|amount| {
+            let exact = amount as f64 * part;
+            exact as i64 + i64::from((exact as i64 as f64) < exact)
+        }))
     }
 
     /// A type in which one more ApplicationMaster would break the limit, if possible one that has a share. The
@@ -33,11 +37,11 @@ impl Queue {
 impl Fair {
     /// Charges an attempt's first container as its ApplicationMaster.
     #[inline]
-    pub(super) fn charge_master(&mut self, id: AppId, size: Resource) {
+    pub(super) fn charge_master(&mut self, cluster: &Cluster, id: AppId, size: SizeId) {
         let app = &mut self.apps[id];
         if app.master.is_none() {
             app.master = Some(size);
-            self.queues[app.queue].leaf.master_usage += size;
+            self.queues[app.queue].leaf.master_usage += cluster.size(size);
         }
     }
 
@@ -57,23 +61,33 @@ impl Fair {
     }
 
     /// Lets offers try the leaf's waiting ApplicationMasters again, because its limit may have room.
-    pub(super) fn unbar_masters(&mut self, leaf: QueueId) {
+    pub(super) fn unbar_masters(&mut self, cluster: &mut Cluster, leaf: QueueId) {
         if std::mem::take(&mut self.queues[leaf].leaf.barred_masters) != 0 {
             self.rest.disturb();
             self.reseat_lineage(leaf);
+            let claimants = self.queues[leaf].leaf.preemption.claimants();
+            claimants.filter(|app| self.apps[*app].waits_for_master).for_each(|app| self.wake_claims(cluster, app));
         }
     }
 
-    /// The same for every leaf that waited for as much to be free as is free now.
+    /// Whether an application is known to be over the limit.
     #[inline]
-    pub(super) fn unbar_masters_awaiting_room(&mut self, cluster: &Cluster) {
+    pub(super) fn is_barred(&self, cluster: &Cluster, id: AppId) -> bool {
+        let app = &self.apps[id];
+        let barred = self.queues[app.queue].leaf.barred_masters;
+        app.waits_for_master && barred != 0 && barred & self.sizes.of(cluster.apps[id].master_ask.size).bit != 0
+    }
+
+    /// Unbars every leaf that waited for as much to be free as is free now.
+    #[inline]
+    pub(super) fn unbar_masters_awaiting_room(&mut self, cluster: &mut Cluster) {
         for resource in 0..self.scale.types {
             let available = cluster.total[resource] - cluster.used[resource];
             while let Some(&(at_least, leaf)) = self.awaited_room.0[resource].first()
                 && at_least <= available
             {
                 self.awaited_room.0[resource].pop_first();
-                self.unbar_masters(leaf);
+                self.unbar_masters(cluster, leaf);
             }
         }
     }

@@ -14,15 +14,17 @@ mod appetite;
 mod delay;
 mod line;
 mod masters;
-mod nodes;
+
 mod offer;
 mod order;
 mod preemption;
+mod reservable;
 mod search;
 mod seating;
 mod skipping;
 mod split;
 mod state;
+mod sweep;
 mod tree;
 mod update;
 mod view;
@@ -44,14 +46,15 @@ pub(super) struct Fair {
     /// How many times an application has become runnable in a leaf.
     arrivals: u64,
     sizes: appetite::SizeClasses,
-    /// Whether nodes have changed since the next three fields and the queues' maximums were worked out.
+    /// Whether nodes have changed since the next four fields and the queues' maximums were worked out.
     cluster_has_changed: bool,
     scale: order::Scale,
     delay: delay::DelayRule,
     /// The least of each type on any node.
     smallest_node: Resource,
+    reservation_caps: reservable::ReservationCaps,
     roster: Roster,
-    vacancies: Option<nodes::Vacancies>,
+    vacancies: Option<sweep::Vacancies>,
     stale: update::Stale,
     awaited_room: masters::AwaitedRoom,
     rest: skipping::Rest,
@@ -72,13 +75,14 @@ impl Fair {
             apps: AppTable::default(),
             caps: RunningCaps::default(),
             arrivals: 0,
-            sizes: appetite::SizeClasses::default(),
+            sizes: appetite::SizeClasses::new(cluster.site.resource_types.count()),
             cluster_has_changed: false,
             scale: order::Scale { total: cluster.total, types: cluster.site.resource_types.count() },
             delay: delay::DelayRule::None,
             smallest_node: Resource::ZERO,
+            reservation_caps: reservable::ReservationCaps::default(),
             roster: Roster::default(),
-            vacancies: settings.continuous_sleep_ms.map(|_| nodes::Vacancies::default()),
+            vacancies: settings.continuous_sleep_ms.map(|_| sweep::Vacancies::default()),
             stale: update::Stale::default(),
             awaited_room: masters::AwaitedRoom::default(),
             rest: skipping::Rest::default(),
@@ -95,6 +99,13 @@ impl Fair {
 
     fn app_ids(&self) -> Vec<AppId> {
         self.apps.iter().map(|(id, _)| id).collect()
+    }
+
+    /// Notes that a node's room or reservation may have changed.
+    #[inline]
+    fn note_room(&mut self, cluster: &Cluster, node: NodeId) {
+        self.review_barrenness(cluster, node);
+        self.refile_vacancy(cluster, node);
     }
 
     /// Adds to what an application and its queues hold.
@@ -141,7 +152,7 @@ impl Policy for Fair {
             (0..cluster.nodes.len() as u32).for_each(|node| cluster.rerank(NodeId(node)));
         }
         self.note_demand(cluster, app);
-        self.log_master_ask(cluster, app, change.slot);
+        self.log_demand(cluster, app, change.slot);
         if (before.count > 0) != (after.count > 0) || before.size != after.size {
             self.wake_reservations(cluster, app);
             self.wake_claims(cluster, app);
@@ -184,7 +195,7 @@ impl Policy for Fair {
     }
 
     fn container_recovered(&mut self, cluster: &mut Cluster, container: &Container) {
-        self.charge_master(container.id.app, cluster.size(container.size));
+        self.charge_master(cluster, container.id.app, container.size);
         self.change_usage(cluster, container.id.app, cluster.size(container.size));
         self.note_room(cluster, container.node);
     }

@@ -47,8 +47,10 @@ impl Fair {
     /// Fulfils, keeps or cancels the node's reservation. False if it was cancelled, which frees the node for others.
     fn serve_reservation(&mut self, cluster: &mut Cluster, reservation: Reservation, available: &Resource) -> bool {
         let Reservation { id, slot, node, size, .. } = reservation;
+        let is_wanted = cluster.apps[id.app].attempt.asks[slot].any.count > 0;
         let mut search = self.search(cluster, node, available);
-        let Some(rows) = search.eligible_rows(id.app, slot).filter(|_| !search.is_over_master_limit(id.app)) else {
+        let is_valid = is_wanted && !search.is_over_master_limit(id.app);
+        let Some(rows) = is_valid.then(|| search.eligible_rows(id.app, slot)).flatten() else {
             self.drop_reservation(cluster, node);
             return false;
         };
@@ -80,9 +82,6 @@ impl Fair {
             cluster.reserve(app, slot, node, size);
             self.count_reservation(cluster, app, node, 1);
             self.let_reservations_sleep(app);
-            if cluster.apps[app].attempt.reserved_nodes.len() == self.settings.most_reservations(cluster.node_count) {
-                self.reseat(cluster, app);
-            }
         }
         fits
     }
@@ -90,16 +89,17 @@ impl Fair {
     pub(super) fn drop_reservation(&mut self, cluster: &mut Cluster, node: NodeId) {
         let Some(app) = cluster.unreserve(node).map(|reservation| reservation.id.app) else { return };
         self.count_reservation(cluster, app, node, -1);
-        if cluster.apps[app].attempt.reserved_nodes.len() + 1 == self.settings.most_reservations(cluster.node_count) {
-            self.reseat(cluster, app);
-        }
     }
 
     #[inline]
-    fn count_reservation(&mut self, cluster: &Cluster, app: AppId, node: NodeId, change: isize) {
+    fn count_reservation(&mut self, cluster: &mut Cluster, app: AppId, node: NodeId, change: i32) {
         self.rest.disturb();
-        let held = self.apps[app].reservations_by_rack.entry(cluster.node(node).rack).or_default();
-        *held = held.wrapping_add_signed(change);
+        let (caps, counts) = (&self.reservation_caps, &mut self.apps[app].reservations);
+        let was_below_cap = counts.in_cluster < caps.in_cluster;
+        caps.count(counts, node, change);
+        if was_below_cap != (counts.in_cluster < caps.in_cluster) {
+            self.reseat(cluster, app);
+        }
     }
 
     /// Does the scheduler's side of a grant that the cluster has just recorded.
@@ -113,9 +113,9 @@ impl Fair {
         if key.any.count == 0 || key.may_be_strict() {
             self.wake_reservations(cluster, app);
         }
-        self.note_grant_for_preemption(cluster, node, choice, size);
-        self.charge_master(app, cluster.size(choice.size));
+        self.charge_master(cluster, app, choice.size);
         self.change_usage(cluster, app, size);
+        self.note_grant_for_preemption(cluster, node, choice, size);
     }
 
     #[inline]

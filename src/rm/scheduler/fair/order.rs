@@ -52,6 +52,7 @@ pub(super) struct Scale {
 }
 
 impl Scale {
+    #[inline]
     pub fn precedence(&self, policy: SharingPolicy, contender: &Contender<'_>) -> Precedence {
         let standing = match policy {
             SharingPolicy::Fifo => [0; 4],
@@ -63,6 +64,7 @@ impl Scale {
     }
 
     /// Whether `usage` is below `share`: in memory, or under drf in the largest part of the cluster.
+    #[inline]
     pub fn is_below(&self, policy: SharingPolicy, usage: &Resource, share: &Resource) -> bool {
         if policy != SharingPolicy::Drf {
             return usage.memory_mb() < share.memory_mb();
@@ -72,10 +74,15 @@ impl Scale {
     }
 
     /// Compares memory, or under drf the parts of the cluster from the largest down.
+    #[inline]
     pub fn compare(&self, policy: SharingPolicy, left: &Resource, right: &Resource) -> Ordering {
-        if policy != SharingPolicy::Drf {
-            return left.memory_mb().cmp(&right.memory_mb());
+        match policy {
+            SharingPolicy::Drf => self.compare_parts(left, right),
+            SharingPolicy::Fair | SharingPolicy::Fifo => left.memory_mb().cmp(&right.memory_mb()),
         }
+    }
+
+    fn compare_parts(&self, left: &Resource, right: &Resource) -> Ordering {
         let falling = |amount| {
             let mut parts = [f64::NEG_INFINITY; MAX_RESOURCE_TYPES];
             parts.iter_mut().zip(self.parts(amount)).for_each(|(slot, part)| *slot = part);

@@ -4,10 +4,11 @@ use super::Fair;
 use super::appetite::{ALL_SIZES, Appetite, SizeClasses, SizeMask};
 use super::delay::DelayRule;
 use super::order::Scale;
+use super::reservable::ReservationCaps;
 use super::state::{Queue, Queues, Tenant};
 use crate::conf::fair::FairSettings;
 use crate::model::{AppId, AppTable, Locality, NodeId, QueueId, Resource, SizeId};
-use crate::rm::{Attempt, Cluster, KeySlot, KeyTable, Node, Row};
+use crate::rm::{Cluster, KeySlot, KeyTable, Node, Row};
 
 /// What an application does with a node.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +45,7 @@ pub(super) struct Search<'a> {
     sizes: &'a SizeClasses,
     scale: &'a Scale,
     delay: &'a DelayRule,
+    caps: &'a ReservationCaps,
     queues: &'a Queues,
     apps: &'a mut AppTable<Tenant>,
     findings: &'a mut Findings,
@@ -61,22 +63,20 @@ enum Approach {
 impl Fair {
     #[inline]
     pub(super) fn search<'a>(&'a mut self, cluster: &'a Cluster, node: NodeId, available: &'a Resource) -> Search<'a> {
-        let node = cluster.node(node);
-        let Self { settings, scale, delay, queues, apps, findings, sizes, .. } = self;
-        let (with_room, large_enough) = (sizes.fitting(&node.free), sizes.fitting(&node.total));
         Search {
             cluster,
-            node,
+            node: cluster.node(node),
             available,
-            with_room,
-            large_enough,
-            settings,
-            sizes,
-            scale,
-            delay,
-            queues,
-            apps,
-            findings,
+            with_room: ALL_SIZES,
+            large_enough: ALL_SIZES,
+            settings: &self.settings,
+            sizes: &self.sizes,
+            scale: &self.scale,
+            delay: &self.delay,
+            caps: &self.reservation_caps,
+            queues: &self.queues,
+            apps: &mut self.apps,
+            findings: &mut self.findings,
         }
     }
 }
@@ -85,6 +85,8 @@ impl Search<'_> {
     /// Offers the node to the whole tree.
     #[inline]
     pub fn visit_tree(&mut self, root: QueueId) -> Option<Choice> {
+        (self.with_room, self.large_enough) =
+            (self.sizes.fitting(&self.node.free), self.sizes.fitting(&self.node.total));
         self.approach_queue(root, &self.queues[root].appetite, ALL_SIZES)
     }
 
@@ -115,23 +117,27 @@ impl Search<'_> {
     fn visit_queue(&mut self, queue: &Queue, allowed_above: SizeMask) -> Option<Choice> {
         let allowed = allowed_above & queue.allowed;
         if !queue.is_leaf {
-            return queue.children.iter().find_map(|seat| self.approach_queue(seat.member, &seat.appetite, allowed));
+            for seat in queue.children.iter() {
+                if let Some(choice) = self.approach_queue(seat.member, &seat.appetite, allowed) {
+                    return Some(choice);
+                }
+            }
+            return None;
         }
         let leaf = &queue.leaf;
         let mut allowed_masters = allowed & !leaf.barred_masters;
         let masters =
             Some(&leaf.masters).filter(|line| self.approach(&line.appetite(), allowed_masters) == Approach::Visit);
         for (seat, is_master) in leaf.workers.merged(masters) {
-            let id = seat.member;
+            let id = seat.member.app;
             match self.approach(&seat.appetite, if is_master { allowed_masters } else { allowed }) {
                 Approach::Visit if self.cluster.apps[id].attempt.avoids(self.node) => {}
-                Approach::Visit if is_master && self.is_over_master_limit(id) => {
-                    self.findings.over_master_limit.push(id);
-                    allowed_masters &= !self.sizes.of(self.cluster.apps[id].master_ask.size).own_bit();
-                }
                 Approach::Visit => {
                     if let Some(choice) = self.visit_app(id) {
                         return Some(choice);
+                    }
+                    if self.findings.over_master_limit.last() == Some(&id) {
+                        allowed_masters &= !self.sizes.of(self.cluster.apps[id].master_ask.size).own_bit();
                     }
                 }
                 Approach::PassOver => self.apps[id].delays.passed_over += 1,
@@ -144,12 +150,13 @@ impl Search<'_> {
     /// Offers the node to one application. The first key that tries the node decides for all of them.
     pub fn visit_app(&mut self, id: AppId) -> Option<Choice> {
         if self.is_over_master_limit(id) {
+            self.findings.over_master_limit.extend(self.apps[id].waits_for_master.then_some(id));
             return None;
         }
         let attempt = &self.cluster.apps[id].attempt;
         let choice =
             attempt.asks.active().iter().find_map(|&slot| self.try_key(id, slot, self.eligible_rows(id, slot)?))?;
-        (choice.fits || self.may_reserve(attempt, &choice)).then_some(choice)
+        (choice.fits || self.may_reserve(&choice)).then_some(choice)
     }
 
     /// Whether an application without an ApplicationMaster is barred from starting one.
@@ -209,21 +216,14 @@ impl Search<'_> {
         patience.level(self.delay)
     }
 
-    fn may_reserve(&self, attempt: &Attempt, choice: &Choice) -> bool {
+    #[inline]
+    fn may_reserve(&self, choice: &Choice) -> bool {
         let (app, size) = (&self.apps[choice.app], self.cluster.size(choice.size));
-        let (leaf, rack) = (&self.queues[app.queue], self.node.rack);
-        let is_below_cap = || match choice.locality {
-            Locality::Node => true,
-            Locality::Rack => {
-                let held = app.reservations_by_rack.get(&rack).copied().unwrap_or(0);
-                held < self.settings.most_reservations(self.cluster.nodes_at(rack).len())
-            }
-            Locality::Any => attempt.reserved_nodes.len() < self.settings.most_reservations(self.cluster.node_count),
-        };
-        self.node.reservation.is_none()
+        let leaf = &self.queues[app.queue];
+        self.caps.allow(&app.reservations, self.node.id, choice.locality)
+            && self.node.reservation.is_none()
             && leaf.starves(app, self.scale)
             && self.scale.compare(leaf.policy, &size, &self.settings.smallest_reservation).is_ge()
-            && is_below_cap()
             && !app.preemption.has_claim_on(self.node.id)
     }
 }

@@ -4,7 +4,7 @@ use super::Fair;
 use super::appetite::{ALL_SIZES, ANY_SIZE, Appetite, Wants};
 use super::line::Seat;
 use super::order::Contender;
-use super::state::Tenant;
+use super::state::{Member, Tenant};
 use crate::model::{AppId, Locality, QueueId, Resource};
 use crate::rm::{Attempt, AttemptState, Cluster, KeySlot};
 
@@ -30,20 +30,26 @@ impl Fair {
         let (appetite, steady_key) =
             if is_candidate { self.appetite_of(cluster, app, attempt, is_starved) } else { Default::default() };
         let seat = is_candidate.then(|| {
+            let member = Member { app: id, cools_until: app.preemption.cools_until };
             let Tenant { ref usage, weight, seniority, .. } = *app;
             let contender =
                 Contender { usage, min: &Resource::ZERO, demand_mb: app.demand.memory_mb(), weight, seniority };
-            Seat { precedence: self.scale.precedence(self.queues[app.queue].policy, &contender), appetite, member: id }
+            Seat { precedence: self.scale.precedence(self.queues[app.queue].policy, &contender), appetite, member }
         });
-        let waits_for_master = app.master.is_none() && attempt.state == AttemptState::Scheduled;
+        let waits_for_master = app.master.is_none()
+            && attempt.state == AttemptState::Scheduled
+            && attempt
+                .asks
+                .active()
+                .iter()
+                .all(|slot| attempt.asks[*slot].any.size == cluster.apps[id].master_ask.size);
 
         let app = &mut self.apps[id];
         let leaf = &mut self.queues[app.queue].leaf;
-        if app.waits_for_master && !waits_for_master {
-            app.ticket = leaf.masters.update(app.ticket, None);
+        if app.waits_for_master != waits_for_master {
+            app.ticket = leaf.line_mut(app.waits_for_master).update(app.ticket, None);
         }
-        let line = if waits_for_master { &mut leaf.masters } else { &mut leaf.workers };
-        app.ticket = line.update(app.ticket, seat);
+        app.ticket = leaf.line_mut(waits_for_master).update(app.ticket, seat);
         (app.waits_for_master, app.was_starved, app.delays.steady_key) = (waits_for_master, is_starved, steady_key);
         self.review_claims(cluster, id);
     }
@@ -53,8 +59,7 @@ impl Fair {
         self.catch_up_on_offers(id);
         let app = &mut self.apps[id];
         let leaf = &mut self.queues[app.queue].leaf;
-        let line = if app.waits_for_master { &mut leaf.masters } else { &mut leaf.workers };
-        (app.ticket, app.delays.steady_key) = (line.update(app.ticket, None), None);
+        (app.ticket, app.delays.steady_key) = (leaf.line_mut(app.waits_for_master).update(app.ticket, None), None);
     }
 
     #[inline]
@@ -79,7 +84,7 @@ impl Fair {
         is_starved: bool,
     ) -> (Appetite, Option<KeySlot>) {
         let (policy, active) = (self.queues[app.queue].policy, attempt.asks.active());
-        let below_cap = attempt.reserved_nodes.len() < self.settings.most_reservations(cluster.node_count);
+        let below_cap = app.reservations.in_cluster < self.reservation_caps.in_cluster;
         let (mut appetite, mut steady_key, mut is_hidden) = (Appetite::default(), None, false);
         for (position, &slot) in active.iter().enumerate() {
             let wants = if is_hidden { &mut appetite.next } else { &mut appetite.now };

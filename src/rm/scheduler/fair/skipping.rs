@@ -52,7 +52,7 @@ impl Fair {
             _ if self.could_serve_claims(cluster, node) => BUSY,
             Some(reservation) if self.can_sleep(cluster, reservation) => ASLEEP,
             Some(_) => BUSY,
-            None => Rank(FULL.0 + self.sizes.fitting(&node.free).ilog2()),
+            None => Rank(FULL.0 + self.sizes.largest_fitting(&node.free)),
         }
     }
 

@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use std::iter;
 use std::ops::{Index, IndexMut};
 
-use rustc_hash::FxHashMap;
-
 use super::appetite::{ALL_SIZES, Appetite, SizeMask};
 use super::delay::Delays;
 use super::line::{Line, Ticket};
 use super::order::{Scale, Seniority};
 use super::preemption::{AppPreemption, LeafPreemption};
+use super::reservable::ReservationCounts;
 use crate::conf::fair::{QueueSettings, SharingPolicy};
-use crate::model::{AppId, Millis, NodeId, PlaceId, QueueId, Resource, UserId};
+use crate::model::{AppId, Millis, NodeId, QueueId, Resource, SizeId, UserId};
 
 /// A queue.
 #[derive(Debug)]
@@ -50,9 +49,9 @@ pub(super) struct Queue {
 #[derive(Debug, Default)]
 pub(super) struct Leaf {
     /// The applications that wait for their ApplicationMaster. They stand apart because one limit can bar them all.
-    pub masters: Line<AppId>,
+    pub masters: Line<Member>,
     /// The other applications that want something.
-    pub workers: Line<AppId>,
+    pub workers: Line<Member>,
     /// The sizes that are known to break the limit on ApplicationMasters.
     pub barred_masters: SizeMask,
     pub master_usage: Resource,
@@ -65,6 +64,20 @@ pub(super) struct Leaf {
     /// The applications with reserved nodes whose heartbeats are being skipped.
     pub sleepers: Vec<AppId>,
     pub preemption: LeafPreemption,
+}
+
+/// An application in one of its leaf's lines.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Member {
+    pub app: AppId,
+    /// A copy, so that a scan for starvation can pass over it without touching the application.
+    pub cools_until: Millis,
+}
+
+impl Leaf {
+    pub fn line_mut(&mut self, of_masters: bool) -> &mut Line<Member> {
+        if of_masters { &mut self.masters } else { &mut self.workers }
+    }
 }
 
 impl Queue {
@@ -176,14 +189,14 @@ pub(super) struct Tenant {
     /// Its key in the leaf's runnable applications; `None` while a cap holds it back.
     pub runnable_as: Option<(Millis, u64)>,
     /// What is charged to the leaf as its ApplicationMaster: its first container.
-    pub master: Option<Resource>,
+    pub master: Option<SizeId>,
     pub seniority: Seniority,
     pub ticket: Option<Ticket>,
     /// Which of the leaf's lines the ticket is for.
     pub waits_for_master: bool,
     /// Whether it was starved when it was last seated.
     pub was_starved: bool,
-    pub reservations_by_rack: FxHashMap<PlaceId, usize>,
+    pub reservations: ReservationCounts,
     /// Whether it is among its leaf's sleepers.
     pub is_sleeper: bool,
     pub delays: Delays,

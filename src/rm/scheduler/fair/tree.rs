@@ -155,6 +155,8 @@ impl Fair {
         let apps = self.app_ids();
         apps.iter().for_each(|app| self.unseat_app(*app));
         self.cluster_has_changed = false;
+        self.preemption.forget_barren_nodes();
+        self.reservation_caps.recount(cluster, self.settings.reservable_nodes);
         self.scale.total = cluster.total;
         self.delay = DelayRule::new(self.settings.locality_delay, cluster.node_count);
         self.smallest_node = cluster.live_nodes().map(|node| node.total).reduce(Resource::each_min).unwrap_or_default();
@@ -162,7 +164,7 @@ impl Fair {
         let queues: Vec<QueueId> = cluster.queues.iter().collect();
         for &id in queues.iter().rev() {
             self.apply_maximum(cluster, id);
-            self.queues[id].leaf.barred_masters = 0;
+            self.unbar_masters(cluster, id);
             self.seat_queue(id);
         }
         self.rest.disturb();

@@ -187,7 +187,7 @@ impl Fair {
 
     fn split_leaf(&mut self, cluster: &mut Cluster, id: QueueId) {
         let queue = &self.queues[id];
-        let Some(&oldest) = queue.leaf.runnable.values().next() else { return self.unbar_masters(id) };
+        let Some(&oldest) = queue.leaf.runnable.values().next() else { return self.unbar_masters(cluster, id) };
         let mut changed = std::mem::take(&mut self.scratch);
         if queue.policy == SharingPolicy::Fifo {
             self.apps[oldest].own_share = queue.share;
@@ -208,7 +208,8 @@ impl Fair {
         self.scratch = changed;
         self.rest.disturb();
         self.note_leaf_changed(id);
-        self.unbar_masters(id);
+        self.review_watches(cluster, id);
+        self.unbar_masters(cluster, id);
         self.reseat_lineage(id);
     }
 
@@ -233,12 +234,12 @@ impl Fair {
             leaf.even_share[resource] = claim.part(rate);
         }
         if leaf.even_share != old {
-            changed.extend(leaf.workers.iter().map(|seat| seat.member).chain(leaf.preemption.claimants()));
+            changed.extend(leaf.workers.iter().map(|seat| seat.member.app).chain(leaf.preemption.claimants()));
         }
         // Those that wait for their ApplicationMaster hold nothing, so any share at all starves them alike.
         let is_some = |share| self.scale.is_below(policy, &Resource::ZERO, share);
         if is_some(&leaf.even_share) != is_some(&old) {
-            changed.extend(leaf.masters.iter().map(|seat| seat.member));
+            changed.extend(leaf.masters.iter().map(|seat| seat.member.app));
         }
     }
 }

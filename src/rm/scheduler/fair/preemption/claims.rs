@@ -1,5 +1,7 @@
 //! Claims: the room that victims free on a node goes first to the application that they were chosen for.
 
+use smallvec::SmallVec;
+
 use super::what_is_left;
 use crate::model::{AppId, NodeId, Resource};
 use crate::rm::scheduler::fair::Fair;
@@ -76,8 +78,8 @@ impl Fair {
             return;
         }
         self.drop_claims(node, |fair, claim| !claim.app.is_some_and(|app| fair.may_keep_claims(app)));
-        for Claim { app, mut amount } in self.claims_on(node).to_vec() {
-            while let Some(app) = app.filter(|_| !amount.is_zero()) {
+        for Claim { app, mut amount } in SmallVec::<[Claim; 4]>::from_slice(self.claims_on(node)) {
+            while let Some(app) = app.filter(|app| !amount.is_zero() && !self.is_barred(cluster, *app)) {
                 let choice = self.search(cluster, node, available).visit_app(app);
                 self.act_on_findings(cluster, available);
                 let Some(choice) = choice.filter(|choice| self.carry_out(cluster, node, choice)) else { break };
@@ -89,13 +91,15 @@ impl Fair {
     /// Whether an offer to a claimant could have an effect, as long as none of them asks for anything new.
     #[inline]
     pub fn could_serve_claims(&self, cluster: &Cluster, node: &Node) -> bool {
-        self.claims_on(node.id).iter().filter_map(|claim| claim.app).any(|app| {
-            let asks = &cluster.apps[app].attempt.asks;
-            let could_fit = |slot: &KeySlot| {
-                asks[*slot].has_mixed_sizes() || cluster.size(asks[*slot].any.size).fits_in(&node.free)
-            };
-            asks.active().iter().any(|slot| !self.delay.is_off() || could_fit(slot))
-        })
+        self.claims_on(node.id).iter().filter_map(|claim| claim.app).filter(|app| !self.is_barred(cluster, *app)).any(
+            |app| {
+                let asks = &cluster.apps[app].attempt.asks;
+                let could_fit = |slot: &KeySlot| {
+                    asks[*slot].has_mixed_sizes() || cluster.size(asks[*slot].any.size).fits_in(&node.free)
+                };
+                asks.active().iter().any(|slot| !self.delay.is_off() || could_fit(slot))
+            },
+        )
     }
 
     /// Wakes the nodes that the application has claims on, if those have just become invalid.
@@ -114,8 +118,7 @@ impl Fair {
     }
 
     /// Leaves the claims of an attempt that has ended to lapse.
-    pub fn give_up_claims(&mut self, cluster: &mut Cluster, id: AppId) {
-        self.wake_claims(cluster, id);
+    pub fn give_up_claims(&mut self, id: AppId) {
         for node in &self.apps[id].preemption.claimed_nodes {
             let claims = self.preemption.claims[node.index()].iter_mut();
             claims.for_each(|claim| claim.app = claim.app.filter(|app| *app != id));

@@ -1,7 +1,9 @@
 //! Preemption. A scan after each update tick finds who is starved. A round of preemption then marks victims for
 //! them, gives them claims on the victims' nodes, and kills the victims of earlier rounds whose wait is over.
 
+mod barren;
 mod claims;
+mod echoes;
 mod rows;
 mod starvation;
 mod victims;
@@ -14,7 +16,7 @@ use super::Fair;
 use super::search::Choice;
 use crate::model::{AppId, Ask, ContainerId, Exit, Millis, NEVER, NodeId, PlaceId, QueueId, Resource};
 use crate::rm::scheduler::Policy;
-use crate::rm::{AttemptState, Cluster, Container, ContainerState, Held, KeySlot};
+use crate::rm::{AttemptState, Cluster, Container, ContainerState, Held, KeySlot, java_order};
 
 /// The cluster-wide state.
 #[derive(Debug, Default)]
@@ -23,10 +25,13 @@ pub(super) struct Preemption {
     starved: starvation::StarvedApps,
     /// By node, oldest first.
     claims: Vec<Vec<claims::Claim>>,
+    /// By node.
+    barren: Vec<barren::Barren>,
     /// The victims that are still alive.
     marked: FxHashSet<ContainerId>,
     /// Each victim and when it is killed, soonest first.
     kills: VecDeque<(Millis, ContainerId)>,
+    echoes: echoes::Echoes,
 }
 
 /// One leaf's part of the state.
@@ -34,24 +39,34 @@ pub(super) struct Preemption {
 pub(super) struct LeafPreemption {
     scan: starvation::LeafScan,
     claimants: Vec<AppId>,
+    watched: Vec<AppId>,
 }
 
 /// One attempt's part of the state.
 #[derive(Debug, Default)]
 pub(super) struct AppPreemption {
     hunger: starvation::Hunger,
+    /// Scans leave it out until then.
+    pub cools_until: Millis,
     claimed_nodes: FxHashSet<NodeId>,
     /// Whether its claims were valid when that was last looked at.
     has_valid_claims: bool,
     /// The sum of its containers that are victims.
     marked: Resource,
+    /// The least of its containers on nodes that are barren because it cannot spare them.
+    watched_for: Option<Resource>,
     may_lose_master: bool,
     rows: rows::RowOrder,
 }
 
 impl Preemption {
     pub fn new_leaf(&mut self, now: Millis) -> LeafPreemption {
-        LeafPreemption { scan: self.scans.new_leaf(now), claimants: Vec::new() }
+        LeafPreemption { scan: self.scans.new_leaf(now), ..LeafPreemption::default() }
+    }
+
+    /// For when the nodes or the settings have changed.
+    pub fn forget_barren_nodes(&mut self) {
+        self.barren.clear();
     }
 
     pub fn next_useful_round(&self) -> Millis {
@@ -92,28 +107,37 @@ impl Fair {
     pub(super) fn log_asks(&mut self, cluster: &mut Cluster, id: AppId, asks: &[Ask]) {
         if self.settings.preemption.is_some() && !asks.is_empty() {
             self.apps[id].preemption.rows.note_asks(cluster, id, asks);
+            self.preemption.echoes.note_asks(cluster, id, asks);
         }
     }
 
-    /// The ResourceManager's own ask, for the ApplicationMaster, comes through no allocate call.
-    pub(super) fn log_master_ask(&mut self, cluster: &Cluster, id: AppId, slot: KeySlot) {
+    pub(super) fn log_demand(&mut self, cluster: &Cluster, id: AppId, slot: KeySlot) {
         let attempt = &cluster.apps[id].attempt;
+        self.preemption.echoes.note_demand(&attempt.asks[slot]);
+        // The ResourceManager's own ask, for the ApplicationMaster, comes through no allocate call.
         if self.settings.preemption.is_some() && attempt.state == AttemptState::Scheduled {
             self.apps[id].preemption.rows.note_sent(cluster, attempt.asks[slot].key, slot, [PlaceId::ANY].into_iter());
         }
     }
 
+    /// The application's usage already includes the grant.
     #[inline]
     pub(super) fn note_grant_for_preemption(
         &mut self,
-        cluster: &Cluster,
+        cluster: &mut Cluster,
         node: NodeId,
         choice: &Choice,
         size: Resource,
     ) {
         if self.settings.preemption.is_some() {
             self.apps[choice.app].preemption.rows.note_grant(cluster, node, choice);
+            let key = cluster.apps[choice.app].attempt.asks[choice.slot].key;
+            self.preemption.echoes.note_grant(cluster, choice.app, key, choice.locality, cluster.node(node));
+            let hashes = cluster.held_on(node).map(|held| java_order::container_hash(held.id));
+            cluster.nodes[node.index()].most_held =
+                java_order::most_entries_after_collisions(cluster.node(node).most_held, hashes);
             self.settle_claim(node, choice.app, size);
+            self.watch_grant(cluster, node, choice.app, size);
         }
     }
 
@@ -123,13 +147,15 @@ impl Fair {
             return;
         }
         let app = &mut self.apps[container.id.app].preemption;
-        if !app.marked.is_zero() && self.preemption.marked.remove(&container.id) {
+        let is_victim = !app.marked.is_zero() && self.preemption.marked.remove(&container.id);
+        if is_victim {
             app.marked -= cluster.size(container.size);
         }
         // The rows of a container that was never handed over are about to be put back.
         if container.state == ContainerState::Allocated {
             let node = cluster.node(container.node);
             app.rows.note_sent(cluster, container.key, container.slot, rows::charged_places(container.locality, node));
+            self.preemption.echoes.note_refund(container, node, is_victim);
         }
     }
 
@@ -150,7 +176,12 @@ impl Fair {
             self.cool_down(app, cool_until);
         }
         while let Some((_, victim)) = self.preemption.kills.pop_front_if(|(time, _)| *time <= cluster.now) {
-            self.end_container(cluster, victim, Exit::PREEMPTED);
+            if cluster.container(victim).is_some() {
+                self.end_container(cluster, victim, Exit::PREEMPTED);
+                self.preemption.echoes.take(victim);
+            } else {
+                self.echo_refund(cluster, victim);
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use super::what_is_left;
 use crate::model::{AppId, Ask, AskKey, Locality, NodeId, PlaceId, Resource, SizeId};
 use crate::rm::java_order::{self, ConcurrentSet};
 use crate::rm::scheduler::fair::search::Choice;
-use crate::rm::{Cluster, KeySlot, Node};
+use crate::rm::{Cluster, KeySlot, KeyTable, Node, Row};
 
 /// A longer log is played through to free its memory.
 const LONGEST_LOG: usize = 1 << 18;
@@ -45,8 +45,8 @@ pub(super) struct Wanted {
 }
 
 /// The places already dealt with for one priority and size. A host, its rack and `*` name the same containers.
-#[derive(Default)]
 struct Visited {
+    group: (i32, SizeId),
     anywhere: bool,
     /// For each rack: whether it was visited as a whole, or else through a host.
     racks: FxHashMap<PlaceId, bool>,
@@ -79,8 +79,7 @@ impl RowOrder {
         let key = &cluster.apps[choice.app].attempt.asks[choice.slot];
         let (node, log) = (cluster.node(node), &mut self.by_slot[choice.slot.index()].log);
         let places = charged_places(choice.locality, node);
-        let count = |place: PlaceId| if place == PlaceId::ANY { key.any.count } else { key.row(place).count };
-        log.extend(places.filter(|place| count(*place) == 0).map(Step::UsedUp));
+        log.extend(places.filter(|place| row_at(key, *place).count == 0).map(Step::UsedUp));
         self.drop_if_empty(cluster, choice.app, choice.slot);
     }
 
@@ -93,8 +92,8 @@ impl RowOrder {
     }
 
     /// Goes through the rows until they add up to what the attempt lacks. Less than one container gets nothing.
-    pub fn to_preempt_for(&mut self, cluster: &Cluster, app: AppId, mut lacking: Resource) -> Vec<Wanted> {
-        let (mut wanted, mut visited) = (Vec::new(), FxHashMap::<_, Visited>::default());
+    pub fn to_preempt_for(&mut self, cluster: &Cluster, app: AppId, mut lacking: Resource) -> SmallVec<[Wanted; 2]> {
+        let (mut wanted, mut visited) = (SmallVec::new(), SmallVec::<[Visited; 2]>::new());
         for slot in self.keys.iter() {
             let (key, rows) = (&cluster.apps[app].attempt.asks[slot], &mut self.by_slot[slot.index()]);
             rows.play_log(cluster);
@@ -102,11 +101,16 @@ impl RowOrder {
                 if lacking.memory_mb() == 0 {
                     return wanted;
                 }
-                let row = if place == PlaceId::ANY { key.any } else { key.row(place) };
+                let row = row_at(key, place);
                 let size = cluster.size(row.size);
                 let fitting = (lacking.memory_mb() as f32 / size.memory_mb() as f32).floor() as i32;
                 let count = row.count.min(fitting);
-                if visited.entry((key.key.priority, row.size)).or_default().visit(cluster, place) && count > 0 {
+                let group = (key.key.priority, row.size);
+                let position = visited.iter().position(|visited| visited.group == group).unwrap_or_else(|| {
+                    visited.push(Visited { group, anywhere: false, racks: FxHashMap::default() });
+                    visited.len() - 1
+                });
+                if visited[position].visit(cluster, place) && count > 0 {
                     // Hadoop makes a new row when it lowers the count, and forgets to copy `relax`.
                     wanted.push(Wanted { place, size: row.size, count, relax: row.relax || count < row.count });
                     lacking = what_is_left(lacking, size * count.into());
@@ -122,7 +126,7 @@ impl RowOrder {
     }
 
     #[inline]
-    fn drop_if_empty(&mut self, cluster: &Cluster, app: AppId, slot: KeySlot) {
+    pub fn drop_if_empty(&mut self, cluster: &Cluster, app: AppId, slot: KeySlot) {
         let key = &cluster.apps[app].attempt.asks[slot];
         if key.row_count() == 0 {
             self.keys.remove(java_order::key_hash(key.key), slot);
@@ -140,6 +144,9 @@ impl KeyRows {
     }
 
     fn play_log(&mut self, cluster: &Cluster) {
+        if self.log.is_empty() {
+            return;
+        }
         let hash = |place: PlaceId| java_order::string_hash(cluster.place_name(place));
         let (mut sent, mut seen) = (Vec::new(), FxHashSet::default());
         for step in self.log.drain(..) {
@@ -166,6 +173,15 @@ impl Visited {
         }
         let Some(rack) = cluster.nodes_at(place).first().map(|node| cluster.node(*node).rack) else { return false };
         !self.anywhere && *self.racks.entry(rack).or_insert(place == rack) == (place == rack)
+    }
+}
+
+/// A key's row for a host, a rack or `*`.
+#[inline]
+pub(super) fn row_at(key: &KeyTable, place: PlaceId) -> Row {
+    match place {
+        PlaceId::ANY if key.any.count > 0 => key.any,
+        _ => key.row(place),
     }
 }
 

@@ -49,7 +49,6 @@ pub(super) struct Hunger {
     pub min_share: Resource,
     /// When it was last seen at its fair share, unless it is its leaf's `well_fed`.
     at_fair_share: Millis,
-    cools_until: Millis,
     /// Its position among the starved applications, while it waits there.
     queued_as: Option<usize>,
 }
@@ -203,10 +202,10 @@ impl Fair {
     fn scan_fair_shares(&mut self, id: QueueId, now: Millis, changed: &mut Vec<AppId>) -> Resource {
         let (queue, mut sum, mut last) = (&self.queues[id], Resource::ZERO, None);
         for (seat, _) in queue.leaf.workers.merged(Some(&queue.leaf.masters)) {
-            let app = &mut self.apps[seat.member];
-            if now < app.preemption.hunger.cools_until {
+            if now < seat.member.cools_until {
                 continue;
             }
+            let app = &mut self.apps[seat.member.app];
             let threshold = f64::from(queue.settings.fair_share_threshold);
             let owed = queue.share_of(app).map(|amount| (amount as f64 * threshold) as i64).each_min(app.demand);
             let hunger = &mut app.preemption.hunger;
@@ -215,14 +214,14 @@ impl Fair {
             let lacking =
                 if due.is_some_and(|due| due <= now) { what_is_left(owed, app.usage) } else { Resource::ZERO };
             if std::mem::replace(&mut hunger.fair_share, lacking).is_zero() != lacking.is_zero() {
-                changed.push(seat.member);
+                changed.push(seat.member.app);
             }
             self.preemption.starved.note_change(hunger);
             if lacking.is_zero() {
-                last = Some((seat.member, due));
+                last = Some((seat.member.app, due));
                 break;
             }
-            self.preemption.starved.add(seat.member, hunger);
+            self.preemption.starved.add(seat.member.app, hunger);
             sum += lacking;
         }
         match last {
@@ -254,7 +253,7 @@ impl Fair {
     fn clear_min_shares(&mut self, id: QueueId, now: Millis, changed: &mut Vec<AppId>) {
         self.queues[id].leaf.preemption.scan.lacking_min_share.retain(|&id| {
             let app = &mut self.apps[id];
-            let is_reached = app.ticket.is_some() && now >= app.preemption.hunger.cools_until;
+            let is_reached = app.ticket.is_some() && now >= app.preemption.cools_until;
             if is_reached {
                 app.preemption.hunger.min_share = Resource::ZERO;
                 self.preemption.starved.note_change(&app.preemption.hunger);
@@ -267,11 +266,11 @@ impl Fair {
     fn share_out_min_share(&mut self, id: QueueId, mut lacking: Resource, now: Millis, changed: &mut Vec<AppId>) {
         let Queue { policy, ref mut leaf, .. } = self.queues[id];
         for (seat, _) in leaf.workers.merged(Some(&leaf.masters)) {
-            let app = &mut self.apps[seat.member];
-            let hunger = &mut app.preemption.hunger;
-            if now < hunger.cools_until {
+            if now < seat.member.cools_until {
                 continue;
             }
+            let app = &mut self.apps[seat.member.app];
+            let hunger = &mut app.preemption.hunger;
             let asked = what_is_left(app.demand - app.usage, hunger.fair_share);
             (hunger.min_share, lacking) = match self.scale.compare(policy, &asked, &lacking) {
                 // Hadoop gives it what it asks beyond the lack, where the lack itself was surely meant.
@@ -279,11 +278,11 @@ impl Fair {
                 _ => (asked, what_is_left(lacking, asked)),
             };
             if !hunger.min_share.is_zero() {
-                leaf.preemption.scan.lacking_min_share.push(seat.member);
-                changed.push(seat.member);
+                leaf.preemption.scan.lacking_min_share.push(seat.member.app);
+                changed.push(seat.member.app);
             }
             self.preemption.starved.note_change(hunger);
-            self.preemption.starved.add(seat.member, hunger);
+            self.preemption.starved.add(seat.member.app, hunger);
             if lacking.is_zero() {
                 break;
             }
@@ -313,7 +312,11 @@ impl Fair {
 
     /// Leaves an application out of the scans for a while.
     pub(super) fn cool_down(&mut self, id: AppId, until: Millis) {
-        self.apps[id].preemption.hunger.cools_until = until;
+        let app = &mut self.apps[id];
+        app.preemption.cools_until = until;
+        if let Some(ticket) = app.ticket {
+            self.queues[app.queue].leaf.line_mut(app.waits_for_master).member_mut(ticket).cools_until = until;
+        }
         self.preemption.scans.cool_downs.push_back((until, id));
         self.note_leaf_changed(self.apps[id].queue);
     }

@@ -1,18 +1,29 @@
 //! The search for containers whose end would make room for one of a starved application's.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::barren::Barren;
 use super::rows::Wanted;
 use super::what_is_left;
 use crate::model::{NodeId, PlaceId, Resource, SizeId};
 use crate::rm::scheduler::fair::Fair;
+use crate::rm::scheduler::fair::state::Tenant;
 use crate::rm::{Cluster, Held, java_order};
 
 /// The searches of one round of preemption.
 #[derive(Debug, Default)]
 pub(super) struct Hunt {
-    /// For each size, how many nodes at the start of Hadoop's order cannot make room. Within a round, they never will.
-    hopeless: FxHashMap<SizeId, usize>,
+    /// How many nodes at the start of Hadoop's order cannot serve an aim. Within a round, they never will.
+    hopeless: FxHashMap<Aim, usize>,
+    /// The searches that have found nothing since the last that found something.
+    in_vain: FxHashSet<(PlaceId, SizeId, bool)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Aim {
+    size: SizeId,
+    /// Whether ApplicationMasters may be among the victims.
+    takes_masters: bool,
 }
 
 /// The containers to end on one node.
@@ -24,75 +35,91 @@ struct Victims {
 
 impl Hunt {
     /// The victims for one container, and their node. `None` also when a node has room without any.
-    pub fn find(&mut self, fair: &Fair, cluster: &Cluster, wanted: &Wanted) -> Option<(NodeId, Vec<Held>)> {
-        let size = cluster.size(wanted.size);
-        let mut anywhere = || {
-            let (all, hopeless) = (fair.roster.hadoop_order(), self.hopeless.entry(wanted.size).or_default());
-            *hopeless +=
-                all[*hopeless..].iter().take_while(|node| !fair.might_make_room(cluster, **node, &size)).count();
-            all[*hopeless..].iter().copied()
-        };
-        let mut best = match wanted.place {
-            PlaceId::ANY => fair.best_victims(cluster, anywhere(), &size)?,
-            place => fair.best_victims(cluster, cluster.nodes_at(place).iter().copied(), &size)?,
-        };
-        if best.masters > 0 && wanted.relax && wanted.place != PlaceId::ANY {
-            let others =
-                anywhere().filter(|node| ![cluster.node(*node).host, cluster.node(*node).rack].contains(&wanted.place));
-            best =
-                fair.best_victims(cluster, others, &size).filter(|other| other.masters < best.masters).unwrap_or(best);
+    pub fn find(&mut self, fair: &mut Fair, cluster: &Cluster, wanted: &Wanted) -> Option<(NodeId, Vec<Held>)> {
+        if !self.in_vain.insert((wanted.place, wanted.size, wanted.relax)) {
+            return None;
         }
+        let mut best = self.best_at(fair, cluster, wanted.place, wanted.size)?;
+        if best.masters > 0 && wanted.relax && wanted.place != PlaceId::ANY {
+            let elsewhere = self.best_at(fair, cluster, PlaceId::ANY, wanted.size);
+            best = elsewhere.filter(|other| other.masters < best.masters).unwrap_or(best);
+        }
+        if best.containers.is_empty() {
+            return None;
+        }
+        self.in_vain.clear();
         // Hadoop gathers them by application, in a map.
-        let found = best.containers.clone();
-        best.containers.sort_by_key(|victim| found.iter().position(|first| first.id.app == victim.id.app));
-        java_order::sort_by_bucket(&mut best.containers, java_order::map_buckets(0), |victim| {
-            java_order::app_hash(victim.id.app)
-        });
-        (!found.is_empty()).then_some((best.node, best.containers))
+        let (found, victims) = (best.containers.clone(), &mut best.containers);
+        victims.sort_by_key(|victim| found.iter().position(|first| first.id.app == victim.id.app));
+        java_order::sort_by_bucket(victims, java_order::map_buckets(0), |victim| java_order::app_hash(victim.id.app));
+        Some((best.node, best.containers))
     }
-}
 
-impl Fair {
     /// Those of the first node that needs no ApplicationMaster to end, or else of the first that needs the fewest.
-    fn best_victims(&self, cluster: &Cluster, nodes: impl Iterator<Item = NodeId>, size: &Resource) -> Option<Victims> {
-        let mut best: Option<Victims> = None;
-        for node in nodes.filter(|node| self.might_make_room(cluster, *node, size)) {
-            let is_better = |victims: &Victims| best.as_ref().is_none_or(|best| victims.masters < best.masters);
-            best = self.victims_on(cluster, node, size).filter(is_better).or(best);
-            if best.as_ref().is_some_and(|best| best.masters == 0) {
-                break;
+    fn best_at(&mut self, fair: &mut Fair, cluster: &Cluster, place: PlaceId, size: SizeId) -> Option<Victims> {
+        self.first_at(fair, cluster, place, Aim { size, takes_masters: false })
+            .or_else(|| self.first_at(fair, cluster, place, Aim { size, takes_masters: true }))
+    }
+
+    fn first_at(&mut self, fair: &mut Fair, cluster: &Cluster, place: PlaceId, aim: Aim) -> Option<Victims> {
+        let (mut best, size) = (None::<Victims>, cluster.size(aim.size));
+        let in_place = (place != PlaceId::ANY).then(|| cluster.nodes_at(place));
+        let hopeless = if in_place.is_some() { &mut 0 } else { self.hopeless.entry(aim).or_default() };
+        for position in *hopeless.. {
+            let Some(&node) = in_place.unwrap_or(fair.roster.hadoop_order()).get(position) else { break };
+            if !fair.might_make_room(cluster, node, &size, aim.takes_masters) {
+                *hopeless += usize::from(*hopeless == position);
+                continue;
+            }
+            let Some(victims) = fair.victims_on(cluster, node, &size) else { continue };
+            if victims.masters <= usize::from(aim.takes_masters) {
+                return Some(victims);
+            }
+            if aim.takes_masters && best.as_ref().is_none_or(|best| victims.masters < best.masters) {
+                best = Some(victims);
             }
         }
         best
     }
+}
 
-    fn unpromised_room(&self, cluster: &Cluster, node: NodeId) -> Resource {
-        let reserved =
-            cluster.node(node).reservation.map_or(Resource::ZERO, |reservation| cluster.size(reservation.size));
-        what_is_left(cluster.node(node).free, reserved + self.claimed_on(node))
+impl Fair {
+    /// The node's free room, less its reservation and the claims on it.
+    pub(super) fn unpromised_room(&self, cluster: &Cluster, node: NodeId) -> Resource {
+        let reserved = cluster.node(node).reservation.map(|reservation| cluster.size(reservation.size));
+        what_is_left(cluster.node(node).free, reserved.unwrap_or_default() + self.claimed_on(node))
     }
 
     /// A quick test that needs no order: whether there would be room if each container were judged alone.
-    fn might_make_room(&self, cluster: &Cluster, node: NodeId, size: &Resource) -> bool {
+    #[inline]
+    fn might_make_room(&mut self, cluster: &Cluster, node: NodeId, size: &Resource, takes_masters: bool) -> bool {
+        let barren = self.barrenness(node);
+        let is_ruled_out = barren >= if takes_masters { Barren::Wholly } else { Barren::ButForMasters };
+        if is_ruled_out && size.memory_mb() >= cluster.site.minimum_allocation.memory_mb() {
+            return false;
+        }
         let mut room = self.unpromised_room(cluster, node);
-        let mut spare = cluster.held_on(node).filter(|held| self.can_spare(cluster, held, Resource::ZERO));
-        size.fits_in(&room)
-            || spare.any(|held| {
+        let candidates = cluster.held_on(node).filter(|held| takes_masters || !held.is_master);
+        let might = size.fits_in(&room)
+            || candidates.filter(|held| self.can_spare(cluster, held, Resource::ZERO)).any(|held| {
                 room += cluster.size(held.size);
                 size.fits_in(&room)
-            })
+            });
+        if !might {
+            self.survey(cluster, node);
+        }
+        might
     }
 
     /// Takes every container that can be spared until there is room: ApplicationMasters last, the others in reverse.
     fn victims_on(&self, cluster: &Cluster, node: NodeId, size: &Resource) -> Option<Victims> {
         let held = cluster.held_in_hadoop_order(node);
-        let in_order =
-            held.iter().rev().filter(|held| !held.is_master).chain(held.iter().filter(|held| held.is_master));
+        let (workers, masters) =
+            (held.iter().rev().filter(|held| !held.is_master), held.iter().filter(|held| held.is_master));
+        let is_in_play = |held: &&Held| self.apps.get(held.id.app).is_some_and(|app| !self.is_marked(app, held));
         let mut victims = Victims { node, containers: Vec::new(), masters: 0 };
         let mut room = self.unpromised_room(cluster, node);
-        for held in
-            in_order.filter(|held| self.apps.get(held.id.app).is_some() && !self.preemption.marked.contains(&held.id))
-        {
+        for held in workers.chain(masters).filter(is_in_play) {
             let of_same_app = victims.containers.iter().filter(|victim| victim.id.app == held.id.app);
             if self.can_spare(cluster, held, of_same_app.map(|victim| cluster.size(victim.size)).sum()) {
                 victims.containers.push(*held);
@@ -106,16 +133,25 @@ impl Fair {
         None
     }
 
-    /// Whether the container's owner keeps its fair share without it, all its victims so far, and `also_taken`.
+    /// Whether a container may become a victim, when `also_taken` from the same application already is.
     #[inline]
-    fn can_spare(&self, cluster: &Cluster, held: &Held, also_taken: Resource) -> bool {
-        let Some(app) = self.apps.get(held.id.app) else { return false };
-        let (leaf, left) =
-            (&self.queues[app.queue], app.usage - app.preemption.marked - also_taken - cluster.size(held.size));
-        leaf.settings.preemptable
-            && !self.scale.is_below(leaf.policy, &left, &leaf.share_of(app))
-            && (!held.is_master || app.preemption.may_lose_master)
-            && !self.preemption.marked.contains(&held.id)
-            && cluster.container(held.id).is_some()
+    pub(super) fn can_spare(&self, cluster: &Cluster, held: &Held, also_taken: Resource) -> bool {
+        self.apps.get(held.id.app).is_some_and(|app| {
+            self.keeps_share_without(app, also_taken + cluster.size(held.size))
+                && (!held.is_master || app.preemption.may_lose_master)
+                && !self.is_marked(app, held)
+                && cluster.container(held.id).is_some()
+        })
+    }
+
+    /// Whether an application can be preempted by this much, on top of its victims so far, and keep its fair share.
+    #[inline]
+    pub(super) fn keeps_share_without(&self, app: &Tenant, amount: Resource) -> bool {
+        let (leaf, left) = (&self.queues[app.queue], app.usage - app.preemption.marked - amount);
+        leaf.settings.preemptable && !self.scale.is_below(leaf.policy, &left, &leaf.share_of(app))
+    }
+
+    fn is_marked(&self, app: &Tenant, held: &Held) -> bool {
+        !app.preemption.marked.is_zero() && self.preemption.marked.contains(&held.id)
     }
 }

@@ -18,9 +18,8 @@ pub(super) struct Vacancies {
 }
 
 impl Fair {
-    /// Notes that the node's room or reservation may have changed.
     #[inline]
-    pub(super) fn note_room(&mut self, cluster: &Cluster, id: NodeId) {
+    pub(super) fn refile_vacancy(&mut self, cluster: &Cluster, id: NodeId) {
         let (Some(vacancies), node) = (&mut self.vacancies, cluster.node(id)) else { return };
         let is_vacant = node.state != NodeState::Gone
             && node.reservation.is_none()
@@ -48,6 +47,9 @@ impl Fair {
         for node in nodes {
             self.fill(cluster, node, &(cluster.total - cluster.used));
             self.note_room(cluster, node);
+            if self.queues[self.root].appetite.is_empty() {
+                break;
+            }
         }
     }
 }
