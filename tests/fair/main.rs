@@ -1,3 +1,4 @@
 //! The Fair Scheduler: its settings and its decisions.
 
+mod decisions;
 mod settings;

@@ -44,9 +44,8 @@ impl Fair {
     fn place(&self, cluster: &Cluster, submission: &Submission) -> Result<String, String> {
         let allocations = &self.settings.allocations;
         let look_up = |path: &str| {
-            let (is_leaf, parent) =
-                cluster.queues.find(path).map(|id| (self.queues[id].is_leaf, self.queues[id].parent))?;
-            Some(KnownQueue { is_leaf, is_declared: parent.is_none() || allocations.queue(path).is_some() })
+            let Queue { is_leaf, is_declared, .. } = self.queues[cluster.queues.find(path)?];
+            Some(KnownQueue { is_leaf, is_declared })
         };
         let submitter = Submitter { user: &submission.user, groups: cluster.site.groups.of(&submission.user) };
         allocations.placement.place(&submission.queue, &submitter, &look_up).map(|path| allocations.leaf_for(path))
@@ -97,8 +96,8 @@ impl Fair {
     pub(super) fn add_attempt(&mut self, cluster: &mut Cluster, id: AppId) {
         let (user, queue, now) = (cluster.apps[id].user, cluster.apps[id].queue, cluster.now);
         let preemption = self.new_app_preemption(cluster, queue);
-        let seniority = Seniority::of_app(id, now);
-        self.apps.insert(id, Tenant { queue, user, weight: 1.0, seniority, preemption, ..Tenant::default() });
+        let (seniority, weight) = (Seniority::of_app(id, now), self.weight_for(0));
+        self.apps.insert(id, Tenant { queue, user, weight, seniority, preemption, ..Tenant::default() });
         self.queues[queue].leaf.app_count += 1;
         self.caps.set_user(user, self.settings.allocations.max_running_apps_of(cluster.user_name(user)));
         if self.caps.admit(Entrant { app: id, user, queue, start: now }) {

@@ -19,6 +19,8 @@ use crate::model::{AppId, Millis, NodeId, QueueId, Resource, SizeId, UserId};
 pub(super) struct Queue {
     pub parent: Option<QueueId>,
     pub is_leaf: bool,
+    /// Whether the allocation file names it.
+    pub is_declared: bool,
     /// The policy in force. A refresh that would break the rules for children leaves the old one.
     pub policy: SharingPolicy,
     pub usage: Resource,
@@ -85,6 +87,7 @@ impl Queue {
         Self {
             parent,
             is_leaf,
+            is_declared: false,
             policy: settings.policy,
             usage: Resource::ZERO,
             max: Resource::ZERO,

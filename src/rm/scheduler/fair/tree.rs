@@ -35,6 +35,7 @@ impl Fair {
         let id = cluster.queues.add(path);
         self.caps.set_queue(id, parent, is_leaf, settings.max_running_apps);
         let mut queue = Queue::new(parent, is_leaf, settings);
+        queue.is_declared = self.settings.allocations.queue(path).is_some();
         queue.leaf.preemption = self.preemption.new_leaf(cluster.now);
         self.queues.put(id, queue);
         self.apply_maximum(cluster, id);
@@ -84,6 +85,8 @@ impl Fair {
             let settings = self.settings.allocations.settings_of(cluster.queues.path(id), above);
             self.caps.set_queue(id, parent, is_leaf, settings.max_running_apps);
             self.queues[id].settings = settings;
+            self.queues[id].is_declared =
+                parent.is_none() || self.settings.allocations.queue(cluster.queues.path(id)).is_some();
         }
         self.stale.everything = true;
         self.rebuild(cluster);

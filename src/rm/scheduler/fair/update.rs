@@ -1,5 +1,6 @@
 //! The update tick: demand from the bottom up, then fair shares from the top down. It visits only what has changed.
 
+use std::f64::consts::LN_2;
 use std::iter;
 
 use super::Fair;
@@ -127,20 +128,23 @@ impl Fair {
         let shared_evenly = app.shares_evenly;
         let is_sized = self.settings.size_based_weight;
         app.shares_evenly = app.runnable_as.is_some() && !is_sized && self.queues[leaf].policy != SharingPolicy::Fifo;
-        if is_sized {
-            app.weight = ((demand.memory_mb() as f64).ln_1p() / std::f64::consts::LN_2) as f32;
-        }
         let keeps_its_seat = !is_sized
             && shared_evenly == app.shares_evenly
             && (old.memory_mb() == 0) == (demand.memory_mb() == 0)
             && app.ticket.is_some() == (demand != app.usage);
         if is_sized {
+            self.apps[id].weight = self.weight_for(demand.memory_mb());
             self.mark_split_stale(leaf);
         }
         if !keeps_its_seat {
             self.reseat(cluster, id);
         }
         self.add_demand(leaf, if was_counted { demand - old } else { demand });
+    }
+
+    /// The weight of an application with this demand.
+    pub(super) fn weight_for(&self, demand_mb: i64) -> f32 {
+        if self.settings.size_based_weight { ((demand_mb as f64).ln_1p() / LN_2) as f32 } else { 1.0 }
     }
 
     fn add_demand(&mut self, leaf: QueueId, mut more: Resource) {

@@ -74,7 +74,7 @@ impl Fair {
         split_types.into_iter().flatten().for_each(|i| share_alone[i] = maximum[i]);
         QueueView {
             is_leaf: queue.is_leaf,
-            is_declared: self.is_declared(cluster, id),
+            is_declared: queue.is_declared,
             is_stopped: false,
             guaranteed_percent: 100.0
                 * self.queues.lineage(id).map(|(id, _)| self.part_by_weight(cluster, id)).product::<f64>(),
@@ -91,17 +91,12 @@ impl Fair {
         }
     }
 
-    pub(super) fn is_declared(&self, cluster: &Cluster, id: QueueId) -> bool {
-        id == self.root || self.settings.allocations.queue(cluster.queues.path(id)).is_some()
-    }
-
     /// A queue's weight, as a part of that of its declared siblings. An undeclared queue competes with all.
     fn part_by_weight(&self, cluster: &Cluster, id: QueueId) -> f64 {
         let Some(parent) = self.queues[id].parent else { return 1.0 };
         let weight = |id: &QueueId| f64::from(self.queues[*id].settings.weight.max(0.0));
-        let counts_all = !self.is_declared(cluster, id);
-        let siblings =
-            cluster.queues.children(parent).iter().filter(|id| counts_all || self.is_declared(cluster, **id));
+        let counts_all = !self.queues[id].is_declared;
+        let siblings = cluster.queues.children(parent).iter().filter(|id| counts_all || self.queues[**id].is_declared);
         if weight(&id) == 0.0 { 0.0 } else { weight(&id) / siblings.map(weight).sum::<f64>() }
     }
 
