@@ -113,6 +113,7 @@ pub(super) struct Appetite {
 }
 
 impl Wants {
+    #[inline]
     fn only(self, sizes: SizeMask) -> Self {
         Self { with_room: self.with_room & sizes, anywhere: self.anywhere & sizes }
     }

@@ -8,7 +8,8 @@ use crate::model::{AppId, MAX_RESOURCE_TYPES, Millis, Resource};
 /// A place in the order of siblings: the smaller is offered a node first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Precedence {
-    standing: [u64; 4],
+    /// A tuple compares without a loop, unlike an array.
+    standing: (u64, u64, u64, u64),
     pub seniority: Seniority,
 }
 
@@ -60,7 +61,7 @@ impl Scale {
             SharingPolicy::Drf if self.types == 2 => self.by_dominant_of_two(contender),
             SharingPolicy::Drf => self.by_dominant_of_many(contender),
         };
-        Precedence { standing, seniority: contender.seniority }
+        Precedence { standing: standing.into(), seniority: contender.seniority }
     }
 
     /// Whether `usage` is below `share`: in memory, or under drf in the largest part of the cluster.
@@ -127,6 +128,7 @@ impl Scale {
     }
 }
 
+#[inline]
 fn by_memory(contender: &Contender<'_>) -> [u64; 4] {
     let usage_mb = contender.usage.memory_mb();
     let min_mb = contender.min.memory_mb().min(contender.demand_mb);

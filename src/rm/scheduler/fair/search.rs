@@ -41,6 +41,8 @@ pub(super) struct Search<'a> {
     /// The sizes for which the node has room now, and those for which it is large enough.
     with_room: SizeMask,
     large_enough: SizeMask,
+    /// Whether the node and the maximums above the leaf being visited are known to allow every size class.
+    is_within_limits: bool,
     settings: &'a FairSettings,
     sizes: &'a SizeClasses,
     scale: &'a Scale,
@@ -69,6 +71,7 @@ impl Fair {
             available,
             with_room: ALL_SIZES,
             large_enough: ALL_SIZES,
+            is_within_limits: false,
             settings: &self.settings,
             sizes: &self.sizes,
             scale: &self.scale,
@@ -90,9 +93,9 @@ impl Search<'_> {
         self.approach_queue(root, &self.queues[root].appetite, ALL_SIZES)
     }
 
-    #[inline]
+    #[inline(always)]
     fn approach(&self, appetite: &Appetite, allowed: SizeMask) -> Approach {
-        let wants = appetite.within(allowed).now;
+        let wants = if allowed == ALL_SIZES { appetite.now } else { appetite.within(allowed).now };
         if wants.with_room & self.with_room != 0 || wants.anywhere & self.large_enough != 0 {
             Approach::Visit
         } else if !self.delay.counts_offers() || wants.with_room == 0 {
@@ -104,7 +107,7 @@ impl Search<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn approach_queue(&mut self, id: QueueId, appetite: &Appetite, allowed: SizeMask) -> Option<Choice> {
         match self.approach(appetite, allowed) {
             Approach::Visit => return self.visit_queue(&self.queues[id], allowed),
@@ -125,6 +128,7 @@ impl Search<'_> {
             return None;
         }
         let leaf = &queue.leaf;
+        self.is_within_limits = allowed & self.large_enough == ALL_SIZES;
         let mut allowed_masters = allowed & !leaf.barred_masters;
         let masters =
             Some(&leaf.masters).filter(|line| self.approach(&line.appetite(), allowed_masters) == Approach::Visit);
@@ -153,10 +157,12 @@ impl Search<'_> {
             self.findings.over_master_limit.extend(self.apps[id].waits_for_master.then_some(id));
             return None;
         }
-        let attempt = &self.cluster.apps[id].attempt;
-        let choice =
-            attempt.asks.active().iter().find_map(|&slot| self.try_key(id, slot, self.eligible_rows(id, slot)?))?;
-        (choice.fits || self.may_reserve(&choice)).then_some(choice)
+        for &slot in self.cluster.apps[id].attempt.asks.active() {
+            if let Some(choice) = self.eligible_rows(id, slot).and_then(|rows| self.try_key(id, slot, rows)) {
+                return (choice.fits || self.may_reserve(&choice)).then_some(choice);
+            }
+        }
+        None
     }
 
     /// Whether an application without an ApplicationMaster is barred from starting one.
@@ -179,9 +185,14 @@ impl Search<'_> {
         let is_eligible = key.any.count > 0
             && (key.any.relax || rack.count > 0)
             && (rack.count == 0 || rack.relax || host.count > 0)
-            && size.fits_in(&self.node.total)
-            && self.queues.lineage(self.apps[id].queue).all(|(_, queue)| queue.has_room_for(&size));
+            && (self.is_within_limits && self.sizes.of(key.any.size).is_exact || self.could_hold(id, &size));
         is_eligible.then_some([host, rack])
+    }
+
+    /// Whether the node is large enough for the size, and every maximum above the application has room for it.
+    fn could_hold(&self, id: AppId, size: &Resource) -> bool {
+        size.fits_in(&self.node.total)
+            && self.queues.lineage(self.apps[id].queue).all(|(_, queue)| queue.has_room_for(size))
     }
 
     /// Counts the offer for an eligible key, and picks the most local row that its patience allows.

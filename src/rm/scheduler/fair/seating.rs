@@ -25,7 +25,8 @@ impl Fair {
         self.catch_up_on_offers(id);
         let (app, attempt) = (&self.apps[id], &cluster.apps[id].attempt);
         // Hadoop goes by the demand of the last tick, so asks that are newer may have to wait for the next.
-        let is_candidate = app.runnable_as.is_some() && !attempt.asks.active().is_empty() && app.demand != app.usage;
+        let is_candidate =
+            app.runnable_as.is_some() && !attempt.asks.active().is_empty() && !(app.demand - app.usage).is_zero();
         let is_starved = is_candidate && self.is_starved(app);
         let (appetite, steady_key) =
             if is_candidate { self.appetite_of(cluster, app, attempt, is_starved) } else { Default::default() };
@@ -150,6 +151,9 @@ impl Fair {
     #[inline]
     pub(super) fn seat_queue(&mut self, id: QueueId) {
         let appetite = self.joint_appetite(id);
+        if self.queues[id].appetite.is_empty() && appetite.is_empty() {
+            return;
+        }
         self.queues[id].appetite = appetite;
         let queue = &self.queues[id];
         let (Some(parent), ticket) = (queue.parent, queue.ticket) else { return };
@@ -173,6 +177,9 @@ impl Fair {
             true => queue.leaf.workers.appetite() | queue.leaf.masters.appetite().within(!queue.leaf.barred_masters),
             false => queue.children.appetite(),
         };
+        if queue.allowed == ALL_SIZES {
+            return members;
+        }
         let mut appetite = members.within(queue.allowed);
         // Offers do not count for keys that the maximum bars, so none may pass over this queue unseen.
         if members.exceeds(queue.allowed) && self.delay.counts_offers() {

@@ -47,7 +47,7 @@ impl Fair {
     #[inline]
     pub(super) fn note_demand(&mut self, cluster: &Cluster, id: AppId) {
         let app = &mut self.apps[id];
-        if !app.demand_is_stale && app.demand != app.usage + cluster.apps[id].attempt.pending {
+        if !app.demand_is_stale && !(app.usage + cluster.apps[id].attempt.pending - app.demand).is_zero() {
             self.mark_demand_stale(id);
         }
     }
@@ -131,7 +131,7 @@ impl Fair {
         let keeps_its_seat = !is_sized
             && shared_evenly == app.shares_evenly
             && (old.memory_mb() == 0) == (demand.memory_mb() == 0)
-            && app.ticket.is_some() == (demand != app.usage);
+            && app.ticket.is_some() != (demand - app.usage).is_zero();
         if is_sized {
             self.apps[id].weight = self.weight_for(demand.memory_mb());
             self.mark_split_stale(leaf);
