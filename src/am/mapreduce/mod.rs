@@ -1,6 +1,7 @@
 //! MapReduce's ApplicationMaster: all maps at once, reduces as the maps get done, retries and speculative copies.
 
 mod blacklist;
+mod outputs;
 mod reduces;
 mod speculation;
 
@@ -14,6 +15,7 @@ use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, Resource,
 use crate::rm::{Container, Reply, Request};
 use crate::workload::MapReduce;
 use blacklist::Blacklist;
+use outputs::Outputs;
 use speculation::Speculator;
 
 /// The stages, as positions in [`MapReduceMaster::phases`] too.
@@ -44,9 +46,8 @@ pub(super) struct MapReduceMaster {
     /// When to look at the headroom even without news.
     look_at: Millis,
     has_asked_headroom: bool,
-    /// Each map that is done, with the node that serves its output. Only if there are reduces.
-    outputs: Vec<(u32, NodeId)>,
-    lost_nodes: Vec<NodeId>,
+    /// Empty unless there are reduces.
+    outputs: Outputs,
     retried_maps: LineId,
     speculator: Speculator,
     blacklist: Blacklist,
@@ -123,8 +124,7 @@ impl MapReduceMaster {
             maps_waiting_since: 0,
             look_at: NEVER,
             has_asked_headroom: false,
-            outputs: Vec::new(),
-            lost_nodes: Vec::new(),
+            outputs: Outputs::default(),
             speculator: Speculator::new(speculates, [maps, reduces]),
             blacklist: Blacklist::new(&assignment),
             failures: Failures::default(),
@@ -180,7 +180,7 @@ impl MapReduceMaster {
         let stage = attempt.task.stage as usize;
         self.phases[stage].done += 1;
         if stage == MAP && self.phases[REDUCE].total > 0 {
-            self.outputs.push((attempt.task.index, attempt.node));
+            self.outputs.add(attempt.task.index, attempt.node);
         }
         self.speculator.note_success(stage, attempt.end - attempt.start);
         self.end_race(attempt.task, container, actions);
@@ -198,10 +198,7 @@ impl MapReduceMaster {
 
     /// Runs the maps again whose output went with a node.
     fn redo_lost_maps(&mut self, now: Millis, topology: &Topology) {
-        let mut lost_nodes = std::mem::take(&mut self.lost_nodes);
-        lost_nodes.sort_unstable();
-        let lost: Vec<_> = self.outputs.extract_if(.., |(_, node)| lost_nodes.binary_search(node).is_ok()).collect();
-        for (index, _) in lost {
+        for index in self.outputs.take_lost() {
             self.phases[MAP].done -= 1;
             self.reduce_from = NEVER;
             self.look_at = now;
@@ -307,7 +304,7 @@ impl Master for MapReduceMaster {
         if self.is_done() {
             return actions.push(Action::Finish(Ok(()), self.assignment.exit_ms));
         }
-        if !self.lost_nodes.is_empty() {
+        if self.outputs.has_lost_nodes() {
             self.redo_lost_maps(now, topology);
         }
         self.assign(now, &reply.granted, topology, actions);
@@ -318,7 +315,7 @@ impl Master for MapReduceMaster {
     }
 
     fn plans(&self) -> Plans {
-        let has_news = self.backlog.has_news() || self.blacklist.has_news() || !self.lost_nodes.is_empty();
+        let has_news = self.backlog.has_news() || self.blacklist.has_news() || self.outputs.has_lost_nodes();
         let acts_from = if has_news { 0 } else { self.ask_maps_at.min(self.speculator.scan_at()) };
         Plans {
             is_polling: self.look_at < acts_from,
@@ -337,7 +334,7 @@ impl Master for MapReduceMaster {
 
     fn node_lost(&mut self, node: NodeId) {
         if self.has_begun && self.phases[REDUCE].total > 0 {
-            self.lost_nodes.push(node);
+            self.outputs.lose(node);
         }
     }
 }
