@@ -3,9 +3,12 @@
 mod story;
 
 use serde_json::{Value, json};
-use story::{Life, Story, assert_within, cluster, tell};
-use yarnsim::model::{Exit, Millis};
-use yarnsim::sim::Ending;
+use story::{Life, Story, assert_within, cluster, recipe, tell};
+use yarnsim::am::Launch;
+use yarnsim::model::{ContainerId, Exit, InputError, Millis};
+use yarnsim::rm::ResourceManager;
+use yarnsim::sim::{self, Ending, Machine, Options, TaskExit};
+use yarnsim::workload::Job;
 
 const RETRIED_MAP: i32 = 5;
 const REDUCE: i32 = 10;
@@ -82,6 +85,21 @@ fn a_lost_node_costs_the_maps_that_were_done_there() {
     let node = (0..3).find(|node| !is_busy(*node)).unwrap();
     let outage = format!("[[faults.node]]\nat = '50s'\nnames = ['node{node}']\nkind = 'unhealthy'");
     assert_eq!(of_priority(&tell(&jobs, &(cluster(3, 3) + &outage)), RETRIED_MAP).len(), 3);
+}
+
+#[test]
+fn only_a_reduce_that_starts_after_a_loss_waits_for_the_maps_to_run_again() {
+    // The ApplicationMaster, the short map and all else each have a node, and the short map's is lost.
+    let nodes =
+        "[[nodes]]\ncount = 1\nmemory = '1g'\njoins_at = '2s'\n[[nodes]]\ncount = 1\nmemory = '4g'\njoins_at = '8s'\n";
+    let outage = "[[faults.node]]\nat = '95s'\nnames = ['node1']\nkind = 'unhealthy'";
+    let stages = [stage(&[(1, 60), (1, 100)]), json!({"duration": "10s", "memory": "2g"})];
+    let [early, late] = [0.5, 1.0].map(|slow_start| {
+        let jobs = [job("mapreduce", json!({"slow_start": slow_start, "speculation": false}), &stages)];
+        tell(&jobs, &(cluster(1, 1) + nodes + outage)).success_s()
+    });
+    assert_within(124..=130, early);
+    assert_within(171..=178, late);
 }
 
 #[test]
@@ -211,5 +229,59 @@ fn a_task_away_from_its_input_is_slowed_in_every_framework() {
     for (framework, settings) in kinds {
         let jobs = [job(framework, settings, std::slice::from_ref(&remote))];
         assert_within(204..=214, tell(&jobs, &(cluster(1, 4) + "[timing]\nremote_slowdown = 2")).success_s());
+    }
+}
+
+/// A machine whose clock jumps, and whose tasks last their durations.
+#[derive(Default)]
+struct PaperMachine {
+    now: Millis,
+    running: Vec<TaskExit>,
+    started: usize,
+}
+
+impl Machine for PaperMachine {
+    fn start(&mut self, _: &ResourceManager, _: &Job, launch: &Launch, delay_ms: Millis) -> Result<(), InputError> {
+        let Launch { node, container, slot, duration_ms, .. } = *launch;
+        self.running.push(TaskExit {
+            at: self.now + delay_ms + duration_ms,
+            node,
+            container,
+            slot,
+            exit: Exit::SUCCESS,
+        });
+        self.started += 1;
+        Ok(())
+    }
+
+    fn stop(&mut self, container: ContainerId) {
+        self.running.retain(|task| task.container != container);
+    }
+
+    fn is_busy(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    fn wait(&mut self, until: Millis) -> Result<Option<TaskExit>, InputError> {
+        self.running.sort_by_key(|task| -task.at);
+        let ended = self.running.pop_if(|task| task.at <= until);
+        self.now = ended.map_or(until, |task| task.at);
+        Ok(ended)
+    }
+}
+
+#[test]
+fn every_framework_runs_its_tasks_on_a_machine_as_in_simulation() {
+    for (framework, settings) in [
+        ("framework", json!("stages")),
+        ("framework", json!("service")),
+        ("mapreduce", json!({"speculation": false})),
+        ("executors", json!({"memory": "1g", "slots": 3})),
+    ] {
+        let jobs = [job(framework, settings, &[stage(&[(4, 10), (2, 30)]), stage(&[(2, 20)])])];
+        let scenario = recipe(&jobs, &cluster(2, 8)).unwrap().build().unwrap();
+        let (mut machine, mut story) = (PaperMachine::default(), Story::default());
+        sim::run_on(&mut machine, &scenario, &Options::default(), &mut story).unwrap();
+        assert_eq!((machine.started, story.success_s()), (8, tell(&jobs, &cluster(2, 8)).success_s()), "{framework}");
     }
 }

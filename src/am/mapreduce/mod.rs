@@ -39,8 +39,8 @@ pub(super) struct MapReduceMaster {
     /// The maps that must be done before any reduce is asked for; 0 once they have been.
     slow_start_maps: u32,
     /// The containers of reduces that wait for the last map, oldest first. Some may have ended.
-    shuffling: Vec<ContainerId>,
-    /// When reduces can begin their own work; [`NEVER`] while any map is not done.
+    shuffling: VecDeque<ContainerId>,
+    /// When reduces can begin their own work; [`NEVER`] until each map has been done.
     reduce_from: Millis,
     maps_waiting_since: Millis,
     /// When to look at the headroom even without news.
@@ -119,7 +119,7 @@ impl MapReduceMaster {
             } else {
                 0
             },
-            shuffling: Vec::new(),
+            shuffling: VecDeque::new(),
             reduce_from: NEVER,
             maps_waiting_since: 0,
             look_at: NEVER,
@@ -198,9 +198,8 @@ impl MapReduceMaster {
 
     /// Runs the maps again whose output went with a node.
     fn redo_lost_maps(&mut self, now: Millis, topology: &Topology) {
-        for index in self.outputs.take_lost() {
+        for index in self.outputs.take_lost(now) {
             self.phases[MAP].done -= 1;
-            self.reduce_from = NEVER;
             self.look_at = now;
             self.ask(now, TaskRef { stage: MAP as u32, index }, true, topology);
         }
@@ -223,7 +222,7 @@ impl MapReduceMaster {
                 attempt.end = start + launch.duration_ms;
                 actions.push(Action::Start(launch));
             } else {
-                self.shuffling.push(container.id);
+                self.shuffling.push_back(container.id);
                 actions.push(Action::Open(container.id, container.node));
             }
             self.speculator.note_end(stage, container.id, attempt.end, phase.waiting);
@@ -239,7 +238,7 @@ impl MapReduceMaster {
 
     fn successes_to_ignore(&self) -> u32 {
         let [maps, reduces] = &self.phases;
-        if self.watches_headroom() || self.speculator.has_twins() {
+        if self.watches_headroom() || self.speculator.has_twins() || self.outputs.lost_count() > 0 {
             return 0;
         }
         let of_phase = |stage: usize| {

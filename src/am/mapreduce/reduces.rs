@@ -53,7 +53,8 @@ impl MapReduceMaster {
         } else if self.slow_start_maps == 0 {
             self.ramp_up(now, i64::MAX, topology);
         }
-        if self.phases[MAP].done == self.phases[MAP].total && self.phases[REDUCE].total > 0 {
+        if self.phases[MAP].done + self.outputs.lost_count() == self.phases[MAP].total && self.phases[REDUCE].total > 0
+        {
             self.set_reduces_to_work(now, actions);
         }
     }
@@ -121,9 +122,13 @@ impl MapReduceMaster {
         }
     }
 
+    /// Each map has been done once. A reduce that started after an output was lost waits until that is made again.
     fn set_reduces_to_work(&mut self, now: Millis, actions: &mut Vec<Action>) {
         self.reduce_from = self.reduce_from.min(now + self.assignment.stage(REDUCE as u32).delay_ms);
-        for container in self.shuffling.drain(..) {
+        let earliest_loss = self.outputs.earliest_loss();
+        while let Some(container) =
+            self.shuffling.pop_front_if(|id| self.running.get_mut(*id).is_none_or(|it| it.start <= earliest_loss))
+        {
             let Some(attempt) = self.running.get_mut(container) else { continue };
             let (task, node, distance) = (attempt.task, attempt.node, attempt.distance);
             let duration_ms = self.assignment.duration_ms(task);
