@@ -96,7 +96,7 @@ def awkward() -> list[Case]:
             settings={f"{CAPACITY}.maximum-am-resource-percent": 0.00001, "fair.queueMaxAMShareDefault": 0.005},
             schedulers=both,
         ),
-        Case("Strict locality", third.replace("replicas = 3", "replicas = 3\nstrict_locality = true")),
+        Case("Strict locality", re.sub(r"local_fraction = .*", "strict_locality = true", third)),
         Case(
             "Many reservations",
             day(load=0.45).replace('["2g", "4g", "6g"]', '["2g", "4g", "48g"]'),
