@@ -2,8 +2,22 @@
 
 use std::fs;
 
-const LAYERS: [&str; 13] =
-    ["model", "conf", "workload", "rm", "am", "nm", "transcript", "scenario", "sim", "report", "live", "plan", "cli"];
+const LAYERS: [&str; 14] = [
+    "model",
+    "conf",
+    "workload",
+    "rm",
+    "am",
+    "nm",
+    "transcript",
+    "scenario",
+    "sim",
+    "sls",
+    "report",
+    "live",
+    "plan",
+    "cli",
+];
 
 /// Each line of code in a module, with its file.
 fn code_of(module: &str) -> Vec<(String, String)> {
