@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::grid::seeds_of;
 use super::holdup::Holdup;
-use super::remedy::{Remedy, Situation, against_rejection};
+use super::remedy::{Remedy, Situation, against_all_alike, against_rejection};
 use super::{Effect, GroupEffect, Progress, Verdict, in_parallel, simulate_seeds};
 use crate::conf::Site;
 use crate::model::units::format_duration;
@@ -123,6 +123,7 @@ pub fn explain(study: &Study, focus: &Focus, progress: Progress<'_>) -> Result<E
     let has_rival_queues = report.summary.queues.len() > 1;
     let situation = Situation { scenario: &scenario, scheduler: site.scheduler, settings: &settings, has_rival_queues };
     let mut holdups = Holdup::rank(&apps, &settings);
+    let joint = against_all_alike(&holdups);
     holdups.truncate(holdups.iter().filter(|holdup| holdup.share >= NOTABLE_SHARE).count().max(1));
     holdups.retain(|holdup| {
         holdup.obstacle.cause != Cause::Heartbeat || holdup.held_ms >= BRIEF_MS * apps.len() as Millis
@@ -144,7 +145,9 @@ pub fn explain(study: &Study, focus: &Focus, progress: Progress<'_>) -> Result<E
         outcome.push(format!("The setting is {cap}."));
         remedies.push(against_rejection(&cap));
     }
-    for remedy in holdups.iter().flat_map(|holdup| situation.against(holdup)) {
+    let is_apart = |remedy: &Remedy| !joint.iter().any(|all| remedy.iter().all(|change| all.contains(change)));
+    let single = holdups.iter().flat_map(|holdup| situation.against(holdup)).filter(is_apart);
+    for remedy in joint.iter().cloned().chain(single) {
         if !remedies.contains(&remedy) {
             remedies.push(remedy);
         }

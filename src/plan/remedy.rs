@@ -154,6 +154,27 @@ pub(super) fn against_rejection(cap: &Source) -> Remedy {
     vec![set(&cap.key, cap.number().unwrap_or(0.0).max(1.0) * 10.0)]
 }
 
+/// When the limit that costs most binds in several queues, lifting it in one of them is lost in the noise. So this
+/// lifts it in all at once, by a modest and by a bold step.
+pub(super) fn against_all_alike(holdups: &[Holdup]) -> Vec<Remedy> {
+    const LEAST_SHARE: f64 = 0.01;
+    fn limit(holdup: &Holdup) -> Option<&str> {
+        holdup.obstacle.setting.as_ref().filter(|_| holdup.obstacle.cause != Cause::Reserved)?.rsplit('.').next()
+    }
+    let worst = holdups.first().and_then(limit);
+    let alike =
+        holdups.iter().filter(|holdup| holdup.share >= LEAST_SHARE && worst.is_some() && limit(holdup) == worst);
+    let steps: Vec<Vec<Remedy>> = alike.map(looser).filter(|steps| !steps.is_empty()).collect();
+    if steps.len() < 2 {
+        return Vec::new();
+    }
+    let together =
+        |step: fn(&[Remedy]) -> Option<&Remedy>| steps.iter().filter_map(|it| step(it)).flatten().cloned().collect();
+    let mut remedies: Vec<Remedy> = vec![together(<[_]>::first), together(<[_]>::last)];
+    remedies.dedup();
+    remedies
+}
+
 /// A modest and a bold step for the limit's own key, so that other queues keep theirs.
 fn looser(holdup: &Holdup) -> Vec<Remedy> {
     let (Some(key), Some(source)) = (&holdup.obstacle.setting, &holdup.source) else { return Vec::new() };

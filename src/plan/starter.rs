@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use toml::Value;
 
-use super::check::{Checked, Machines, QueueRow, Severity};
+use super::check::{Checked, Machines, Severity};
 use crate::conf::{Conf, Site};
+use crate::model::units::format_memory;
 use crate::model::{InputError, Origin};
 use crate::scenario::{DEFAULT_SEED, MAX_NODES, assumed};
 use crate::workload::{Census, Workload};
@@ -137,7 +138,10 @@ impl Starter {
             (None, None) => DEFAULT_NODES,
         };
         if given.is_none() {
-            self.notes.push(format!("The cluster is a guess: {count} nodes of {memory_mb} MB. Edit [[nodes]]."));
+            self.notes.push(format!(
+                "The cluster is a guess: {count} nodes of {}. Edit [[nodes]].",
+                format_memory(memory_mb)
+            ));
         }
         Ok(Some(Machines { count, memory_mb: Some(memory_mb), vcores: Some(vcores) }))
     }
@@ -145,7 +149,7 @@ impl Starter {
     /// A table that sends the jobs of the queues that the configuration lacks to its largest queue.
     fn moves(&mut self, conf: &Conf, checked: &Checked, trace: &Workload) -> String {
         let leaves = &checked.cluster.queues;
-        let largest = usable(leaves).max_by(|a, b| a.guaranteed_percent.total_cmp(&b.guaranteed_percent));
+        let largest = leaves.iter().max_by_key(|leaf| leaf.sure_containers);
         let has_fixed_queues = checked.scheduler == Some("capacity") && !assumed::places_jobs(conf);
         let is_unknown = |name: &Arc<str>| {
             let path = crate::conf::fair::full_path(name);
@@ -165,17 +169,17 @@ impl Starter {
 
     /// Adds a description of jobs for the configuration's queues, and returns the way to it from a scenario.
     fn add_workload(&mut self, checked: &Checked) -> Value {
-        let leaves: Vec<_> = usable(&checked.cluster.queues).filter(|leaf| leaf.guaranteed_percent > 0.0).collect();
+        let leaves: Vec<_> = checked.cluster.queues.iter().filter(|leaf| leaf.sure_containers > 0).collect();
         let queues = match leaves.is_empty() {
             true => "\"default\"".into(),
             false => {
                 let names = Value::from(Vec::from_iter(leaves.iter().map(|leaf| leaf.path.as_str())));
-                let weights = Value::from(Vec::from_iter(leaves.iter().map(|leaf| leaf.guaranteed_percent)));
+                let weights = Value::from(Vec::from_iter(leaves.iter().map(|leaf| leaf.sure_containers)));
                 format!("{{ names = {names}, weights = {weights} }}")
             }
         };
-        // Each job holds a gigabyte for about an hour in all, which keeps the cluster half full.
-        let jobs = (checked.cluster.memory_mb.unwrap_or(0) >> 10).clamp(10, 5000);
+        // Each job holds a gigabyte for about an hour in all, which keeps the queues half full.
+        let jobs = leaves.iter().map(|leaf| leaf.sure_containers).sum::<i64>().clamp(20, 5000);
         let text = format!(
             "# Made-up jobs, sent to each queue in proportion to its guarantee. Replace them with a trace.\n\
              jobs = {jobs}\nduration = \"2h\"\nqueues = {queues}\nusers = \"user{{1..8}}\"\n\n\
@@ -195,14 +199,10 @@ impl Starter {
     }
 }
 
-/// The leaves that can run a job.
-fn usable(leaves: &[QueueRow]) -> impl Iterator<Item = &QueueRow> {
-    leaves.iter().filter(|leaf| !leaf.stopped && leaf.apps_at_once.is_none_or(|apps| apps.busy > 0 && leaf.has_room))
-}
-
 fn refuse_errors(checked: &Checked) -> Result<(), InputError> {
     match checked.findings.iter().find(|finding| finding.severity == Severity::Error) {
-        Some(error) => Err(InputError::new(format!("{}{}", error.place(), error.message)).help(&error.fix)),
+        Some(error) => Err(InputError::new(format!("{}{}", error.place(), error.message))
+            .help(format!("in a copy of the file, {}; `yarnsim check` shows all that is refused", error.fix))),
         None => Ok(()),
     }
 }

@@ -4,6 +4,8 @@ mod bad_input;
 mod commands;
 mod files;
 mod generator;
+#[path = "../mutation/mod.rs"]
+mod mutation;
 mod mutations;
 mod readers;
 mod reshape;

@@ -34,7 +34,7 @@ impl Loader {
             .map_err(|error| InputError::new(format!("malformed JSON: {error}")).at(file.at_line(error.line())))?;
         let mut found = Found::default();
         found.visit(&document).map_err(|error| error.at(file.clone()))?;
-        if found.settings.is_empty() && !found.is_emr {
+        if !found.settings.iter().any(|(key, _)| is_hadoop_key(key)) && !found.is_emr {
             return Err(InputError::new("this JSON holds no Hadoop settings").at(file.clone()).help(WHAT_TO_EXPORT));
         }
         let lines = lines_of_keys(text);

@@ -156,7 +156,7 @@ fn file_name(path: &Path) -> &str {
 
 /// Whether a name in JSON or plain text is one of Hadoop's keys.
 fn is_hadoop_key(name: &str) -> bool {
-    ["yarn.", "hadoop.", "mapreduce."].iter().any(|prefix| name.starts_with(prefix)) && !name.contains([' ', ':'])
+    ["yarn.", "hadoop.", "mapreduce."].iter().any(|prefix| name.starts_with(prefix)) && !name.contains([' ', ':', '/'])
 }
 
 /// Refuses a file that we recognise and do not read.

@@ -7,6 +7,7 @@ use super::{Finding, Kind, QueueRow, Severity};
 use crate::conf::capacity::{CapacityConf, QueueConf};
 use crate::conf::{Acl, CAPACITY_PREFIX, Conf, Table};
 use crate::model::InputError;
+use crate::model::units::format_memory;
 
 const MASTER_FRACTION: &str = "maximum-am-resource-percent";
 /// What a parent does not pass on to its children.
@@ -62,9 +63,10 @@ fn maximum_below_guarantee(table: &Table, leaf: &QueueRow) -> Option<Finding> {
 fn user_cannot_borrow(table: &Table, leaf: &QueueRow) -> Option<Finding> {
     let has_guarantee = leaf.guaranteed_percent > 0.0 && !leaf.stopped;
     (has_guarantee && 2.0 * leaf.user_percent <= leaf.max_percent).then(|| {
-        let (for_user, for_queue) = (format_share(leaf.user_percent), format_share(leaf.max_percent));
+        let shown = |memory_mb: Option<i64>, percent| memory_mb.map_or_else(|| format_share(percent), format_memory);
+        let (for_user, for_queue) = (shown(leaf.user_mb, leaf.user_percent), shown(leaf.max_mb, leaf.max_percent));
         let message = format!(
-            "one user of {} can hold only {for_user} of the cluster, however idle it is; the queue may hold {for_queue}",
+            "one user of {} can hold only {for_user}, however idle the cluster; the queue may hold {for_queue}",
             leaf.path
         );
         let factor = key(&leaf.path, "user-limit-factor");

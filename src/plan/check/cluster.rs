@@ -97,6 +97,12 @@ impl Probe {
         !self.rm.policy().fits(&Resource::new(1, 2), &Resource::new(1, 1))
     }
 
+    /// How many containers of a size fit in that much room.
+    pub fn count_in(&self, size: Resource, room: Resource) -> i64 {
+        let last = if self.counts_vcores() { Resource::VCORES } else { Resource::MEMORY };
+        (0..=last).map(|i| room[i] / size[i].max(1)).min().unwrap_or(0).max(0)
+    }
+
     /// What an ask for this much is given.
     pub fn rounded(&self, size: Resource) -> Resource {
         let (least, most) = (self.site().minimum_allocation, self.rm.cluster().maximum_allocation());

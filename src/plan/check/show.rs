@@ -60,7 +60,7 @@ impl Partition {
         rows.sort_by_key(|row| row.position);
         let share = |percent: f64| Cell::number(format_share(percent), percent);
         let amount = |memory_mb: Option<i64>, percent| memory_mb.map_or_else(|| share(percent), Cell::memory);
-        let of_leaf = |row: &QueueRow, cell: Cell| Cell::optional(row.view.is_leaf.then_some(cell), |cell| cell);
+        let of_leaf = |row: &QueueRow, cell: Cell| Cell::optional((!row.is_parent).then_some(cell), |cell| cell);
         let is_any = self.basis == Basis::Any;
         Table::of(
             "",
@@ -73,8 +73,8 @@ impl Partition {
                 }),
                 ("Maximum", &|row| amount(row.max_mb, row.max_percent)),
                 ("One user", &|row| of_leaf(row, amount(row.user_mb, row.user_percent))),
-                ("Masters", &|row| Cell::optional(row.masters_percent.filter(|_| is_any), share)),
-                ("Apps at most", &|row| {
+                ("For AMs", &|row| Cell::optional(row.masters_percent.filter(|_| is_any), share)),
+                ("Cap on apps", &|row| {
                     Cell::optional(row.max_running_apps.filter(|_| is_any), |cap| Cell::count(cap.into()))
                 }),
                 ("Apps at once (busy to idle)", &|row| Cell::optional(row.apps_at_once, AppsAtOnce::cell)),

@@ -8,7 +8,7 @@ use super::{Basis, Finding, Kind, Partition, QueueRow, Severity, capacity};
 use crate::conf::{CAPACITY_PREFIX, SchedulerKind, Stated};
 use crate::model::units::{format_count, format_memory};
 use crate::model::{InputError, Resource};
-use crate::report::format_percent;
+use crate::report::{counted, format_percent};
 use crate::scenario::Scenario;
 use crate::workload::{Framework, Job};
 
@@ -24,7 +24,7 @@ pub(super) fn check(probe: &Probe, partition: &Partition, findings: &mut Vec<Fin
     // With labels, a queue may well have no room on the nodes without one.
     if probe.rm.cluster().partitions.len() == 1 {
         let stated = probe.conf().stated().unwrap_or_default();
-        let running = partition.queues.iter().filter(|leaf| !leaf.stopped);
+        let running = partition.queues.iter().filter(|leaf| !leaf.stopped && !leaf.is_parent);
         findings.extend(running.filter_map(|leaf| too_small(probe, leaf, &stated)));
     }
     findings
@@ -46,7 +46,7 @@ fn too_small(probe: &Probe, leaf: &QueueRow, stated: &BTreeMap<String, Stated>) 
     let (path, view, policy) = (&leaf.path, &leaf.view, probe.rm.policy());
     let (master, smallest) = (probe.master(), probe.smallest());
     let shown = |size: &Resource| match probe.counts_vcores() {
-        true => format!("{} and {} vcores", format_memory(size.memory_mb()), format_count(size.vcores())),
+        true => format!("{} and {}", format_memory(size.memory_mb()), counted(size.vcores(), "vcore")),
         false => format_memory(size.memory_mb()),
     };
     let is_fair = probe.site().scheduler == SchedulerKind::Fair;

@@ -19,7 +19,7 @@ pub struct Partition {
     /// This and every other amount is `None` under [`Basis::Any`].
     pub memory_mb: Option<i64>,
     pub vcores: Option<i64>,
-    /// The leaves.
+    /// The leaves of the declared tree: the queues with no declared children.
     pub queues: Vec<QueueRow>,
     pub parents: Vec<QueueRow>,
 }
@@ -43,8 +43,11 @@ pub struct QueueRow {
     pub max_running_apps: Option<u32>,
     pub apps_at_once: Option<AppsAtOnce>,
     pub stopped: bool,
-    /// Whether the queue, and one user in it, may hold an ApplicationMaster and a task.
-    pub has_room: bool,
+    /// True also for a leaf of the declared tree whose children are created on demand.
+    pub is_parent: bool,
+    /// The containers of 1 GB that it can count on; 0 if it is stopped, or too small for one user's job.
+    #[serde(skip)]
+    pub(crate) sure_containers: i64,
     /// Its place in a walk that takes each parent before its children.
     #[serde(skip)]
     pub(super) position: usize,
@@ -87,10 +90,12 @@ impl Partition {
             // Ids are in the order of the file, whatever order the scheduler keeps.
             let mut children = cluster.queues.children(queue).to_vec();
             children.sort_unstable_by_key(|child| Reverse(child.index()));
+            let is_declared = |child: &QueueId| probe.rm.policy().describe(cluster, *child, id).is_declared;
+            let is_leaf = view.is_leaf || (cluster.queues.parent(queue).is_some() && !children.iter().any(is_declared));
             unvisited.extend(children.into_iter().map(|child| (child, cap)));
             if view.is_declared {
                 let position = partition.queues.len() + partition.parents.len();
-                let rows = if view.is_leaf { &mut partition.queues } else { &mut partition.parents };
+                let rows = if is_leaf { &mut partition.queues } else { &mut partition.parents };
                 rows.push(QueueRow { position, ..QueueRow::of(probe, cluster.queues.path(queue), view, cap, &total) });
             }
         }
@@ -115,23 +120,34 @@ impl QueueRow {
             max_running_apps: cap,
             apps_at_once: (is_known && view.is_leaf).then(|| AppsAtOnce::of(probe, &view, cap)),
             stopped: view.is_stopped,
-            has_room: probe.rm.policy().fits(&(probe.master() + probe.smallest()), &view.user_limit),
+            sure_containers: sure_containers(probe, &view, cap),
+            is_parent: !view.is_leaf,
             position: 0,
             view,
         }
     }
 }
 
-/// Four decimals, and 0 for a part of nothing.
+fn sure_containers(probe: &Probe, view: &QueueView, cap: Option<u32>) -> i64 {
+    let task = probe.rounded(Resource::new(1024, 1));
+    let masters = view.master_limit.filter(|_| probe.site().scheduler == SchedulerKind::Fair).unwrap_or(view.maximum);
+    let has_room = probe.count_in(task, view.user_limit) > 2 && probe.count_in(task, masters) > 0;
+    let guaranteed = view.guaranteed.memory_mb() / task.memory_mb().max(1);
+    if has_room && view.is_leaf && !view.is_stopped && cap != Some(0) {
+        probe.count_in(task, view.maximum).min(guaranteed)
+    } else {
+        0
+    }
+}
+
+/// Three decimals, and 0 for a part of nothing.
 fn tidy(percent: f64) -> f64 {
-    if percent.is_finite() { (percent * 1e4).round() / 1e4 + 0.0 } else { 0.0 }
+    if percent.is_finite() { (percent * 1e3).round() / 1e3 + 0.0 } else { 0.0 }
 }
 
 impl AppsAtOnce {
     fn of(probe: &Probe, view: &QueueView, cap: Option<u32>) -> Self {
-        let master = probe.master();
-        let counted = if probe.counts_vcores() { Resource::VCORES } else { Resource::MEMORY };
-        let masters_in = |room: Resource| (0..=counted).map(|i| room[i] / master[i].max(1)).min().unwrap_or(0).max(0);
+        let masters_in = |room| probe.count_in(probe.master(), room);
         // The Capacity Scheduler starts a queue's first application whatever the limit.
         let exempt = i64::from(probe.site().scheduler == SchedulerKind::Capacity);
         let most = if view.is_stopped { 0 } else { masters_in(view.maximum).min(cap.unwrap_or(u32::MAX).into()) };
@@ -141,7 +157,7 @@ impl AppsAtOnce {
         };
         // The limit is a part of what the queue can reach, which in a busy cluster is its guarantee.
         let mut when_busy = limit;
-        for i in (0..=counted).filter(|&i| i == Resource::MEMORY || view.guaranteed[i] > 0) {
+        for i in [Resource::MEMORY].into_iter().chain((view.guaranteed.vcores() > 0).then_some(Resource::VCORES)) {
             let reach = view.guaranteed[i] as f64 / view.maximum[i].max(1) as f64;
             when_busy[i] = (limit[i] as f64 * reach.min(1.0)).round() as i64;
         }
