@@ -40,6 +40,15 @@ fn a_fix_that_only_moves_the_wait_is_shown_up() {
 }
 
 #[test]
+fn a_limit_that_binds_in_several_queues_is_lifted_in_all_at_once() {
+    let queues = "[set]\nyarn.scheduler.capacity.root.queues = 'a,b,c'\nyarn.scheduler.capacity.root.a.capacity = 15\n\
+                  yarn.scheduler.capacity.root.b.capacity = 15\nyarn.scheduler.capacity.root.c.capacity = 70";
+    let desk = Desk::new(&["a", "b"].map(|name| with(job(name, 0, 6), "queue", name)), &[NODES, queues]);
+    let answer = desk.expect(0, "explain case.toml --seeds 1 --format json").json();
+    assert_eq!(answer["trials"][0]["changes"].as_array().unwrap().len(), 2);
+}
+
+#[test]
 fn an_unknown_application_is_bad_usage() {
     let desk = Desk::new(&[job("nightly", 0, 1)], &[NODES]);
     assert_says(&desk.expect(2, "explain case.toml --app nightyl").err, &["did you mean `nightly`?"]);

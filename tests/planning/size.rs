@@ -62,3 +62,10 @@ fn a_size_without_the_node_that_a_fault_names_is_passed_over() {
 fn sizing_needs_an_objective() {
     assert_says(&Desk::new(&wide(), &[NODES]).expect(2, "size case.toml").err, &["[[slo]]"]);
 }
+
+#[test]
+fn nodes_bought_to_get_around_a_setting_are_doubted() {
+    let limits = "[set]\n\"yarn.scheduler.capacity.root.default.user-limit-factor\" = 0.1";
+    let desk = Desk::new(&[job("wide", 0, 20)], &[NODES, limits, &slo("runtime_max", "4m")]);
+    assert_says(&desk.expect(0, "size case.toml --seeds 1").out, &["`user-limit`", "A setting may do more"]);
+}

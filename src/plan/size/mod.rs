@@ -67,6 +67,7 @@ pub struct Found {
     /// The worst result of each SLO over the seeds.
     pub slos: Vec<SloResult>,
     pub memory_utilisation: f64,
+    pub main_wait_cause: Option<Cause>,
 }
 
 /// Searches for each of the scenario's shapes and growth factors.
@@ -223,6 +224,7 @@ impl Search<'_> {
                 .map(|price| (price.0 * f64::from(bought) * 100.0).round() / 100.0),
             slos: (0..runs[0].slos.len()).filter_map(worst).collect(),
             memory_utilisation: runs[0].utilisation.memory,
+            main_wait_cause: runs[0].measures.main_wait_cause,
         }
     }
 

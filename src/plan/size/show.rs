@@ -3,7 +3,11 @@
 use std::fmt;
 
 use super::{Answer, Found, Goal, Sizes};
+use crate::report::{Cause, format_percent};
 use crate::report::{Cell, Comparison, Curve, CurvePoint, Entry, Finding, Series, Summary, Table, Tone, Unit, counted};
+
+/// An answer that uses less of its memory than this may be buying nodes to get around a setting.
+const MOSTLY_IDLE: f64 = 0.25;
 
 impl Sizes {
     /// A page with the answers, each SLO against the sizes tried, and those runs.
@@ -73,7 +77,8 @@ impl Sizes {
             let subject = if self.answers.len() > 1 { format!("{}: ", answer.name()) } else { String::new() };
             subject + &answer.remarks.join(" ")
         });
-        best.chain(remarks).collect()
+        let doubt = self.answers.iter().filter(|answer| answer.is_best).find_map(|it| it.found.as_ref()?.doubt());
+        best.chain(doubt).chain(remarks).collect()
     }
 
     fn table(&self) -> Table {
@@ -107,6 +112,21 @@ impl Sizes {
         }
         table.caption = "Each SLO shows its worst value over the seeds.".into();
         table
+    }
+}
+
+impl Found {
+    fn doubt(&self) -> Option<String> {
+        let is_want_of_room = |cause: &Cause| matches!(cause, Cause::ClusterFull | Cause::Fragmentation);
+        let cause = self.main_wait_cause.filter(|cause| !is_want_of_room(cause) && self.nodes > 1)?;
+        (self.memory_utilisation < MOSTLY_IDLE).then(|| {
+            format!(
+                "Only {} of that memory is used, and most waiting is because {} (`{cause}`). A setting may do more \
+                 than nodes: try `yarnsim explain`.",
+                format_percent(self.memory_utilisation),
+                cause.meaning()
+            )
+        })
     }
 }
 
