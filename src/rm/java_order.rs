@@ -255,3 +255,60 @@ impl<T> Branch<T> {
         }
     }
 }
+
+/// The numbers below `count` as a `TreeSet` lists them after they were added in turn. When `compare` is not an
+/// order, that depends on the shape of its red-black tree.
+pub fn tree_set_order(count: usize, compare: impl Fn(usize, usize) -> Ordering) -> Vec<usize> {
+    let mut tree = Tree { children: vec![[None; 2]; count], is_red: vec![true; count], root: None };
+    let (mut order, mut path) = (Vec::new(), Vec::new());
+    for item in 0..count {
+        path.clear();
+        while let Some(next) = *tree.link(path.last()) {
+            path.push((next, usize::from(compare(item, next).is_gt())));
+        }
+        let place =
+            path.last().and_then(|&(parent, side)| Some(order.iter().position(|other| *other == parent)? + side));
+        order.insert(place.unwrap_or(0), item);
+        tree.attach(item, &mut path);
+    }
+    order
+}
+
+struct Tree {
+    children: Vec<[Option<usize>; 2]>,
+    is_red: Vec<bool>,
+    root: Option<usize>,
+}
+
+impl Tree {
+    /// What hangs on one side of an item, or else the root.
+    fn link(&mut self, place: Option<&(usize, usize)>) -> &mut Option<usize> {
+        place.map_or(&mut self.root, |&(item, side)| &mut self.children[item][side])
+    }
+
+    /// Hangs an item at the end of a path of items and sides, and restores the balance.
+    fn attach(&mut self, mut item: usize, path: &mut Vec<(usize, usize)>) {
+        *self.link(path.last()) = Some(item);
+        while let [.., (grandparent, outer), (parent, inner)] = path[..]
+            && self.is_red[parent]
+        {
+            path.truncate(path.len() - 2);
+            self.is_red[grandparent] = true;
+            if let Some(uncle) = self.children[grandparent][1 - outer].filter(|uncle| self.is_red[*uncle]) {
+                (self.is_red[parent], self.is_red[uncle], item) = (false, false, grandparent);
+                continue;
+            }
+            let top = if inner == outer { parent } else { self.lift(item, parent, inner) };
+            *self.link(path.last()) = Some(self.lift(top, grandparent, outer));
+            self.is_red[top] = false;
+            break;
+        }
+        self.root.into_iter().for_each(|root| self.is_red[root] = false);
+    }
+
+    /// Rotates the child on that side above its parent, and gives it back for the caller to hang up.
+    fn lift(&mut self, child: usize, parent: usize, side: usize) -> usize {
+        self.children[parent][side] = self.children[child][1 - side].replace(parent);
+        child
+    }
+}

@@ -79,6 +79,8 @@ impl Fair {
             cluster.nodes[node.index()].reservation = reservation;
             self.note_grant(cluster, node, choice, cluster.size(size));
         } else {
+            // A claimant's new reservation takes the place of one that it already has there.
+            self.drop_reservation(cluster, node);
             cluster.reserve(app, slot, node, size);
             self.count_reservation(cluster, app, node, 1);
             self.let_reservations_sleep(app);

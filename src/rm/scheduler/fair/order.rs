@@ -44,6 +44,13 @@ pub(super) struct Contender<'a> {
     pub seniority: Seniority,
 }
 
+/// Where a contender stands under drf.
+pub(super) struct Dominance {
+    is_needy: bool,
+    ratios: [f64; MAX_RESOURCE_TYPES],
+    seniority: Seniority,
+}
+
 /// The cluster, against which policies measure resources.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Scale {
@@ -58,8 +65,7 @@ impl Scale {
         let standing = match policy {
             SharingPolicy::Fifo => [0; 4],
             SharingPolicy::Fair => by_memory(contender),
-            SharingPolicy::Drf if self.types == 2 => self.by_dominant_of_two(contender),
-            SharingPolicy::Drf => self.by_dominant_of_many(contender),
+            SharingPolicy::Drf => self.by_dominance(contender),
         };
         Precedence { standing: standing.into(), seniority: contender.seniority }
     }
@@ -99,32 +105,42 @@ impl Scale {
         present.map(move |i| amount[i] as f64 / self.total[i] as f64)
     }
 
-    fn by_dominant_of_two(&self, contender: &Contender<'_>) -> [u64; 4] {
-        let Contender { usage, min, weight, .. } = *contender;
-        let part = [0, 1].map(|i| usage[i] as f64 / self.total[i] as f64);
-        let order = if part[Resource::VCORES] > part[Resource::MEMORY] { [1, 0] } else { [0, 1] };
-        let needy = usage[order[0]] < min[order[0]];
-        let ratio = |i: usize| if needy { usage[i] as f64 / min[i] as f64 } else { part[i] / f64::from(weight) };
-        [u64::from(!needy), sortable(ratio(order[0])), sortable(ratio(order[1])), 0]
-    }
-
-    /// With custom types Hadoop works in `f32`, so two ratios fit in each word.
-    fn by_dominant_of_many(&self, contender: &Contender<'_>) -> [u64; 4] {
-        let Contender { usage, min, weight, .. } = *contender;
+    /// What drf compares, from the dominant type down. With custom types Hadoop works in `f32`.
+    #[inline]
+    pub fn dominance(&self, contender: &Contender<'_>) -> Dominance {
+        let Contender { usage, min, weight, seniority, .. } = *contender;
+        let divide = |a: f64, b: f64| if self.types == 2 { a / b } else { f64::from(a as f32 / b as f32) };
         let mut falling = [(0.0, 0); MAX_RESOURCE_TYPES];
         for i in 0..self.types {
-            let part = usage[i] as f32 / self.total[i] as f32;
+            let part = divide(usage[i] as f64, self.total[i] as f64);
             let place = falling[..i].iter().position(|(earlier, _)| part > *earlier).unwrap_or(i);
-            falling.copy_within(place..i, place + 1);
+            (place..i).rev().for_each(|from| falling[from + 1] = falling[from]);
             falling[place] = (part, i);
         }
-        let needy = usage[falling[0].1] < min[falling[0].1];
-        let mut standing = [u64::from(!needy), 0, 0, 0];
-        for (place, &(part, i)) in falling[..self.types].iter().enumerate() {
-            let ratio = if needy { usage[i] as f32 / min[i] as f32 } else { part / weight };
-            standing[1 + place / 2] |= u64::from(sortable_f32(ratio)) << (32 - 32 * (place % 2));
+        let is_needy = usage[falling[0].1] < min[falling[0].1];
+        let mut ratios = [0.0; MAX_RESOURCE_TYPES];
+        for (ratio, &(part, i)) in ratios.iter_mut().zip(&falling[..self.types]) {
+            *ratio = if is_needy { divide(usage[i] as f64, min[i] as f64) } else { divide(part, weight.into()) };
         }
-        standing
+        Dominance { is_needy, ratios, seniority }
+    }
+
+    fn by_dominance(&self, contender: &Contender<'_>) -> [u64; 4] {
+        let Dominance { is_needy, ratios, .. } = self.dominance(contender);
+        let pair =
+            |i: usize| u64::from(sortable_f32(ratios[i] as f32)) << 32 | u64::from(sortable_f32(ratios[i + 1] as f32));
+        match self.types {
+            2 => [u64::from(!is_needy), sortable(ratios[0]), sortable(ratios[1]), 0],
+            _ => [u64::from(!is_needy), pair(0), pair(2), pair(4)],
+        }
+    }
+}
+
+impl Dominance {
+    /// Hadoop's own comparison. It is no order when a ratio is 0/0, which ties with everything.
+    pub fn compare(&self, other: &Self) -> Ordering {
+        let ratios = self.ratios.iter().zip(&other.ratios).filter_map(|(ours, theirs)| ours.partial_cmp(theirs));
+        ratios.fold(other.is_needy.cmp(&self.is_needy), Ordering::then).then(self.seniority.cmp(&other.seniority))
     }
 }
 

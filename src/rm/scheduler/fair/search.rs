@@ -5,10 +5,10 @@ use super::appetite::{ALL_SIZES, Appetite, SizeClasses, SizeMask};
 use super::delay::DelayRule;
 use super::order::Scale;
 use super::reservable::ReservationCaps;
-use super::state::{Queue, Queues, Tenant};
-use crate::conf::fair::FairSettings;
+use super::state::{Leaf, Queues, Tenant};
+use crate::conf::fair::{FairSettings, SharingPolicy};
 use crate::model::{AppId, AppTable, Locality, NodeId, QueueId, Resource, SizeId};
-use crate::rm::{Cluster, KeySlot, KeyTable, Node, Row};
+use crate::rm::{Cluster, KeySlot, KeyTable, Node, Row, java_order};
 
 /// What an application does with a node.
 #[derive(Clone, Copy, Debug)]
@@ -110,24 +110,41 @@ impl Search<'_> {
     #[inline(always)]
     fn approach_queue(&mut self, id: QueueId, appetite: &Appetite, allowed: SizeMask) -> Option<Choice> {
         match self.approach(appetite, allowed) {
-            Approach::Visit => return self.visit_queue(&self.queues[id], allowed),
+            Approach::Visit => return self.visit_queue(id, allowed),
             Approach::PassOver => self.queues[id].passed_over.update(|offers| offers + 1),
             Approach::Ignore => {}
         }
         None
     }
 
-    fn visit_queue(&mut self, queue: &Queue, allowed_above: SizeMask) -> Option<Choice> {
+    fn visit_queue(&mut self, id: QueueId, allowed_above: SizeMask) -> Option<Choice> {
+        let queue = &self.queues[id];
         let allowed = allowed_above & queue.allowed;
-        if !queue.is_leaf {
-            for seat in queue.children.iter() {
-                if let Some(choice) = self.approach_queue(seat.member, &seat.appetite, allowed) {
-                    return Some(choice);
-                }
-            }
-            return None;
+        if queue.is_leaf {
+            return self.visit_leaf(&queue.leaf, allowed);
         }
-        let leaf = &queue.leaf;
+        if queue.has_weightless_child && queue.policy == SharingPolicy::Drf && queue.children.iter().nth(1).is_some() {
+            return self.visit_unordered_children(id, allowed);
+        }
+        for seat in queue.children.iter() {
+            if let Some(choice) = self.approach_queue(seat.member, &seat.appetite, allowed) {
+                return Some(choice);
+            }
+        }
+        None
+    }
+
+    /// Sorts all children afresh as Hadoop does, because even those that want nothing can change the outcome.
+    #[cold]
+    fn visit_unordered_children(&mut self, parent: QueueId, allowed: SizeMask) -> Option<Choice> {
+        let children = self.cluster.queues.children(parent);
+        let standings: Vec<_> = children.iter().map(|id| self.scale.dominance(&self.queues[*id].contender())).collect();
+        let order = java_order::tree_set_order(children.len(), |a, b| standings[a].compare(&standings[b]));
+        order.into_iter().find_map(|i| self.approach_queue(children[i], &self.queues[children[i]].appetite, allowed))
+    }
+
+    #[inline]
+    fn visit_leaf(&mut self, leaf: &Leaf, allowed: SizeMask) -> Option<Choice> {
         self.is_within_limits = allowed & self.large_enough == ALL_SIZES;
         let mut allowed_masters = allowed & !leaf.barred_masters;
         let masters =
@@ -232,7 +249,7 @@ impl Search<'_> {
         let (app, size) = (&self.apps[choice.app], self.cluster.size(choice.size));
         let leaf = &self.queues[app.queue];
         self.caps.allow(&app.reservations, self.node.id, choice.locality)
-            && self.node.reservation.is_none()
+            && self.node.reservation.is_none_or(|held| held.id.app == choice.app)
             && leaf.starves(app, self.scale)
             && self.scale.compare(leaf.policy, &size, &self.settings.smallest_reservation).is_ge()
             && !app.preemption.has_claim_on(self.node.id)

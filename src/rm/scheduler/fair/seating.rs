@@ -158,14 +158,8 @@ impl Fair {
         let queue = &self.queues[id];
         let (Some(parent), ticket) = (queue.parent, queue.ticket) else { return };
         let seat = (!appetite.is_empty()).then(|| {
-            let contender = Contender {
-                usage: &queue.usage,
-                min: &queue.settings.min,
-                demand_mb: queue.demand.memory_mb(),
-                weight: queue.settings.weight,
-                seniority: queue.seniority,
-            };
-            Seat { precedence: self.scale.precedence(self.queues[parent].policy, &contender), appetite, member: id }
+            let precedence = self.scale.precedence(self.queues[parent].policy, &queue.contender());
+            Seat { precedence, appetite, member: id }
         });
         self.queues[id].ticket = self.queues[parent].children.update(ticket, seat);
     }

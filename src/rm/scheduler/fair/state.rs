@@ -8,7 +8,7 @@ use std::ops::{Index, IndexMut};
 use super::appetite::{ALL_SIZES, Appetite, SizeMask};
 use super::delay::Delays;
 use super::line::{Line, Ticket};
-use super::order::{Scale, Seniority};
+use super::order::{Contender, Scale, Seniority};
 use super::preemption::{AppPreemption, LeafPreemption};
 use super::reservable::ReservationCounts;
 use crate::conf::fair::{QueueSettings, SharingPolicy};
@@ -33,6 +33,8 @@ pub(super) struct Queue {
     pub ticket: Option<Ticket>,
     pub seniority: Seniority,
     pub children: Line<QueueId>,
+    /// Whether a child has the weight 0. Under drf, the children then have no order that a line could keep.
+    pub has_weightless_child: bool,
     /// The offers that passed over it whole and count towards locality delays. A search adds to this as it reads.
     pub passed_over: Cell<u64>,
     /// The sum of its members' demands at the last tick, and that sum capped at the maximum.
@@ -97,6 +99,7 @@ impl Queue {
             ticket: None,
             seniority: Seniority::default(),
             children: Line::default(),
+            has_weightless_child: false,
             passed_over: Cell::new(0),
             members_demand: Resource::ZERO,
             demand: Resource::ZERO,
@@ -104,6 +107,18 @@ impl Queue {
             split_is_stale: false,
             settings,
             leaf: Leaf::default(),
+        }
+    }
+
+    #[inline]
+    pub fn contender(&self) -> Contender<'_> {
+        let Self { usage, settings, demand, seniority, .. } = self;
+        Contender {
+            usage,
+            min: &settings.min,
+            demand_mb: demand.memory_mb(),
+            weight: settings.weight,
+            seniority: *seniority,
         }
     }
 

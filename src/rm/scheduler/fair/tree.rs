@@ -84,6 +84,9 @@ impl Fair {
             let above = parent.map(|parent| &self.queues[parent].settings);
             let settings = self.settings.allocations.settings_of(cluster.queues.path(id), above);
             self.caps.set_queue(id, parent, is_leaf, settings.max_running_apps);
+            // A parent comes before its children.
+            self.queues[id].has_weightless_child = false;
+            parent.into_iter().for_each(|parent| self.queues[parent].has_weightless_child |= settings.weight == 0.0);
             self.queues[id].settings = settings;
             self.queues[id].is_declared =
                 parent.is_none() || self.settings.allocations.queue(cluster.queues.path(id)).is_some();
