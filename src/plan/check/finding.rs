@@ -4,6 +4,9 @@ use serde::Serialize;
 
 use crate::model::{InputError, Origin};
 
+/// Words in the refusals that come from a limit of ours. Hadoop may well start with such a setting.
+const OUR_LIMITS: [&str; 4] = ["the limit of", "are supported", "nested at most", "three schedulers"];
+
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -68,9 +71,9 @@ impl Kind {
 impl Finding {
     pub(super) fn refusal(error: InputError) -> Self {
         let fix = error.help.unwrap_or_else(|| "correct the setting, or remove it".into());
-        Kind::Refused
-            .finding(Severity::Error, format!("Hadoop 3.4.1 refuses this: {}", error.cause), fix)
-            .at(error.origin)
+        let is_ours = OUR_LIMITS.iter().any(|words| error.cause.contains(words));
+        let refuser = if is_ours { "yarnsim" } else { "Hadoop 3.4.1" };
+        Kind::Refused.finding(Severity::Error, format!("{refuser} refuses this: {}", error.cause), fix).at(error.origin)
     }
 
     /// Says where, unless that is already known.
