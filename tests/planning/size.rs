@@ -52,10 +52,10 @@ fn a_job_rejected_at_any_size_does_not_hide_the_answer() {
 }
 
 #[test]
-fn a_size_without_the_node_that_a_fault_names_is_passed_over() {
+fn a_fault_that_names_a_node_does_not_keep_a_cluster_large() {
     let fault = "[[faults.node]]\nat = \"1h\"\nnames = [\"node1\"]\nfor = \"1m\"";
     let desk = Desk::new(&[job("small", 0, 1)], &[NODES, &slo("makespan", "100s"), fault]);
-    assert_eq!(desk.expect(0, "size case.toml --format json").json()["nodes"], 2);
+    assert_eq!(desk.expect(0, "size case.toml --format json").json()["nodes"], 1);
 }
 
 #[test]
