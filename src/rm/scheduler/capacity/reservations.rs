@@ -50,7 +50,8 @@ impl Capacity {
             Ok((_, Some(evictions))) if self.freed_by(cluster, &evictions).is_none() => {}
             Ok((locality, Some(evictions))) => {
                 self.untrack_reservation(cluster, &reservation);
-                let (_, change) = cluster.grant(app, slot, id, locality, reservation.size);
+                let (container, change) = cluster.grant(app, slot, id, locality, reservation.size);
+                self.note_fulfilled(&container);
                 self.note_demand(cluster, app, change);
                 self.evict(cluster, leaf, &evictions);
             }

@@ -77,6 +77,11 @@ impl Round<'_> {
             borrowed
                 .extend(all.filter(|held| held.partition == partition && held.asked_partition == PartitionId::DEFAULT));
         }
+        for victim in &mut borrowed {
+            let is_moved =
+                self.capacity.apps[victim.id.app].moved_at.is_some_and(|moved_at| victim.made_at <= moved_at);
+            victim.is_stand_in = !is_moved && self.capacity.monitor.borrowed_by_reservation.contains(&victim.id);
+        }
         borrowed.sort_unstable_by_key(|victim| std::cmp::Reverse(victim.id));
         borrowed
     }

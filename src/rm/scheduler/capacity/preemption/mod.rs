@@ -13,7 +13,7 @@ mod queue_priority;
 mod reserved;
 mod within_queue;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::between_queues::LeafOrder;
 use self::claims::{ChangedLeaves, Claims};
@@ -27,7 +27,7 @@ use crate::conf::capacity::Preemption;
 use crate::model::{ContainerId, Exit, Millis, NEVER, NodeId, QueueId, Resource};
 use crate::rm::scheduler::Policy;
 use crate::rm::scheduler::roster::Roster;
-use crate::rm::{Cluster, Node};
+use crate::rm::{Cluster, Container, Node, Reservation};
 
 /// What the monitor keeps between rounds.
 #[derive(Debug, Default)]
@@ -39,6 +39,8 @@ pub(super) struct Monitor {
     leaf_order: Option<LeafOrder>,
     pub roster: Roster,
     condemned: Condemned,
+    /// The containers on lent nodes that began as reservations.
+    borrowed_by_reservation: FxHashSet<ContainerId>,
     changed_leaves: ChangedLeaves,
     /// As of the last round.
     claims: Claims,
@@ -78,6 +80,7 @@ impl Capacity {
     pub(super) fn preempt(&mut self, cluster: &mut Cluster) {
         let Some(conf) = self.conf.preemption else { return };
         self.catch_up(cluster);
+        self.monitor.borrowed_by_reservation.retain(|id| cluster.container(*id).is_some());
         self.monitor.condemned.forget_those_gone(cluster);
         let clears_nodes = conf.serves_reservations || conf.queue_priority.is_some();
         if clears_nodes {
@@ -117,6 +120,13 @@ impl Capacity {
         }
     }
 
+    #[inline]
+    pub(super) fn note_fulfilled(&mut self, container: &Container) {
+        if container.partition != container.asked_partition() && self.conf.preemption.is_some() {
+            self.monitor.borrowed_by_reservation.insert(container.id);
+        }
+    }
+
     fn warn_or_kill(&mut self, cluster: &mut Cluster, victim: &Victim, wait_ms: Millis) {
         self.monitor.is_settled = false;
         match self.monitor.warned_at.get(&victim.id) {
@@ -133,11 +143,14 @@ impl Capacity {
     }
 
     fn kill(&mut self, cluster: &mut Cluster, victim: &Victim) {
+        let stood_in_for =
+            cluster.container(victim.id).filter(|_| victim.is_stand_in).map(|held| (held.id.app, held.slot));
+        let is_hit = |held: Reservation| held.id == victim.id || Some((held.id.app, held.slot)) == stood_in_for;
         if self.conf.lazy_preemption {
             self.condemn(cluster, victim);
-        } else if cluster.node(victim.node).reservation.is_some_and(|reservation| reservation.id == victim.id) {
+        } else if cluster.node(victim.node).reservation.is_some_and(is_hit) {
             self.drop_reservation(cluster, victim.node);
-        } else {
+        } else if !victim.is_stand_in {
             self.end_container(cluster, victim.id, Exit::PREEMPTED);
         }
     }

@@ -20,6 +20,8 @@ pub(super) struct Victim {
     pub partition: PartitionId,
     pub asked_partition: PartitionId,
     pub made_at: Millis,
+    /// Whether Hadoop holds the reservation that became this container in its place. Killing that leaves it running.
+    pub is_stand_in: bool,
 }
 
 impl Victim {
@@ -31,6 +33,7 @@ impl Victim {
             queue,
             partition,
             made_at,
+            is_stand_in: false,
             size: cluster.size(size),
             asked_partition: container.asked_partition(),
         }
@@ -44,6 +47,7 @@ impl Victim {
             node,
             queue,
             made_at,
+            is_stand_in: false,
             partition: cluster.node(node).partition,
             size: cluster.size(size),
             asked_partition,
