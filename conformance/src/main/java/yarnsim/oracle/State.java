@@ -11,6 +11,7 @@ import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerApplicat
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.SchedulerNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
+import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSAppAttempt;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler;
 
@@ -91,6 +92,9 @@ final class State {
     }
     line("app %d of %s in %s: used %s reserved %s", id.getId(), app.getUser(), attempt.getQueueName(),
         attempt.getAppAttemptResourceUsage().getAllUsed(), attempt.getCurrentReservation());
+    if (attempt instanceof FSAppAttempt fair) {
+      line("  fair share %s demand %s", fair.getFairShare(), fair.getDemand());
+    }
     attempt.getAppSchedulingInfo().getAllResourceRequests().stream()
         .sorted(Comparator.comparing(ResourceRequest::getResourceName))
         .limit(MAX_ASKS_SHOWN)
