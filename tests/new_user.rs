@@ -68,7 +68,8 @@ fn the_starter_project_is_whole_and_never_overwritten() {
 #[test]
 fn a_project_from_the_users_own_files_runs() {
     let conf = "yarn.scheduler.capacity.root.queues=web\nyarn.scheduler.capacity.root.web.capacity=100\n\
-                yarn.scheduler.maximum-allocation-mb=32768\nssl.password=hunter2";
+                yarn.scheduler.maximum-allocation-mb=32768\nyarn.acl.enable=true\nyarn.admin.acl=root\nyarn.scheduler.capacity.root.acl_administer_queue=root\n\
+                yarn.scheduler.capacity.root.acl_submit_applications=default\nssl.password=hunter2";
     let trace = "id,submit,queue,tasks,duration,memory\na,0s,etl,4,1m,20g\nb,9s,default,2,1m,1g\n";
     for given in ["--conf site.txt --nodes 2 --memory 8g", "--trace jobs.csv", "--conf site.txt --trace jobs.csv"] {
         let folder = TempDir::new().unwrap();

@@ -85,12 +85,12 @@ impl Starter {
         let checked = Checked::of_conf(&conf, nodes);
         refuse_errors(&checked)?;
 
-        let (workload, moves) = match &trace {
+        let (workload, adjustments) = match &trace {
             Some(trace) => (named(given.traces, folder)?, starter.moves(&conf, &checked, trace)),
-            None => (starter.add_workload(&checked), String::new()),
+            None => (starter.add_workload(&checked), open_access(&conf)?),
         };
         let conf = if given.conf.is_empty() { starter.add_conf(&conf)? } else { named(given.conf, folder)? };
-        let (head, tables) = (format!("workload = {workload}\nconf = {conf}\n"), nodes_table(nodes) + &moves);
+        let (head, tables) = (format!("workload = {workload}\nconf = {conf}\n"), nodes_table(nodes) + &adjustments);
         let today = format!("# The cluster as it is. Copy this file to try a change.\n{head}{tables}{SLO_HINT}");
         let growth = format!("# The same cluster with half as many jobs again.\n{head}load = 1.5\n{tables}");
         starter.files.extend([("scenarios/baseline.toml".into(), today), ("scenarios/growth.toml".into(), growth)]);
@@ -197,6 +197,16 @@ impl Starter {
         self.files.extend(conf.to_xml()?.into_iter().map(|(name, text)| (format!("scenarios/conf/{name}"), text)));
         Ok("conf".into())
     }
+}
+
+/// A table that lets made-up users submit, if the root's access list would keep them out.
+fn open_access(conf: &Conf) -> Result<String, InputError> {
+    let stated = conf.stated()?;
+    let keys = ["fair.root.aclSubmitApps", "yarn.scheduler.capacity.root.acl_submit_applications"];
+    let closed = keys.into_iter().find(|key| stated.get(*key).is_some_and(|list| list.value != "*"));
+    Ok(closed.map_or_else(String::new, |key| {
+        format!("\n# No access list names the made-up users.\n[set]\n\"{key}\" = \"*\"\n")
+    }))
 }
 
 fn refuse_errors(checked: &Checked) -> Result<(), InputError> {
