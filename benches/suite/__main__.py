@@ -1,6 +1,6 @@
 """Times whole runs of a built yarnsim, and prints the tables of docs/performance.md.
 
-    python3 benches/suite day scaling awkward small race
+python3 benches/suite day scaling awkward small race
 """
 
 import argparse

@@ -83,7 +83,9 @@ def scaling() -> list[tuple[str, Case, Case]]:
 def awkward() -> list[Case]:
     capacity, fair, both = ("capacity",), ("fair",), ("capacity", "fair")
     half, third = day(load=0.5), day(load=0.33)
-    labelled = {f"{CAPACITY}.{path}.accessible-node-labels.big.capacity": "1w" for path in queue_paths(TREE)}
+    labelled: dict[str, object] = {
+        f"{CAPACITY}.{path}.accessible-node-labels.big.capacity": "1w" for path in queue_paths(TREE)
+    }
     extra_nodes = '[[nodes]]\ncount = 200\nracks = 5\nmemory = "128g"\nvcores = 32\n'
     million = f'jobs = 1\nduration = "1s"\nqueues = "{leaves()[0]}"\n[[kind]]\nname = "big"\n[[kind.stage]]\n'
     million += 'tasks = 1_000_000\nduration = { median = "10m", sigma = 0.6 }\nmemory = "4g"\n'
