@@ -13,6 +13,8 @@ pub(super) struct Gate<A> {
     pub max: A,
     /// What it could hold if it took all the room that its ancestors have left.
     pub limit: A,
+    /// The lower of `max` and `limit`. A walk that borrows puts the size of the partition here.
+    pub ceiling: A,
 }
 
 impl Capacity {
@@ -23,7 +25,8 @@ impl Capacity {
         let used = A::of(&queue.usage[partition].used);
         let kept = if self.conf.lazy_preemption && !queue.is_leaf { A::of(&self.kept_by(id, partition)) } else { used };
         let limit = if id == self.root { slack + used } else { (slack + used).round_down(&self.calc) };
-        Gate { used, kept, max: A::of(&self.shares[(id, partition)].max), limit }
+        let max = A::of(&self.shares[(id, partition)].max);
+        Gate { used, kept, max, limit, ceiling: max.smaller(limit, &self.calc, &self.total) }
     }
 
     /// The room that a parent has left for its children.

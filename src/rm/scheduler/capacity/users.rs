@@ -64,6 +64,16 @@ struct Totals {
     cached: [(u64, Resource); 3],
 }
 
+/// Hadoop's cached refusal of a user whom a walk found forgotten. It outlasts their return, up to the next version.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Bar {
+    pub user: UserSlot,
+    pub partition: PartitionId,
+    pub among: Among,
+    /// What the refused application had reserved. One with more is not barred.
+    pub reserved: Resource,
+}
+
 /// The users with applications that wait for activation, and none that is activated.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct WaitingUsers {
@@ -96,6 +106,8 @@ pub(super) struct Users {
     has_weights: bool,
     /// Whether a user may have been forgotten who still has activated applications.
     pub is_miscounted: bool,
+    /// Each with the version that it holds for.
+    bars: Vec<(u64, Bar)>,
     asking_users: u32,
     pub waiting: WaitingUsers,
     slots: FxHashMap<UserId, UserSlot>,
@@ -200,6 +212,21 @@ impl Users {
             delist(&mut self.active, slot);
             self.weigh_active();
         }
+    }
+
+    pub fn bar(&mut self, bar: Bar) {
+        if !self.is_barred(&bar) {
+            self.bars.retain(|(version, _)| *version == self.version);
+            self.bars.push((self.version, bar));
+        }
+    }
+
+    pub fn is_barred(&self, asker: &Bar) -> bool {
+        self.bars.iter().any(|(version, bar)| {
+            *version == self.version
+                && *bar == Bar { reserved: bar.reserved, ..*asker }
+                && asker.reserved.fits_in(&bar.reserved)
+        })
     }
 
     pub fn add_master(&mut self, slot: UserSlot, partition: PartitionId, size: Resource) {

@@ -5,7 +5,7 @@ use super::amount::Amount;
 use super::gates::Gate;
 use super::lane::Route;
 use super::placement::{Answer, Proposal, Room};
-use super::users::Among;
+use super::users::{Among, Bar};
 use crate::model::{AppId, NodeId, PartitionId, QueueId};
 use crate::rm::{Cluster, Node};
 
@@ -49,16 +49,15 @@ impl Capacity {
     fn visit<A: Amount>(&mut self, walk: &Walk<A>, queue: QueueId, slack: A) -> Option<Proposal> {
         self.drop_memo(walk.lane, queue);
         self.lanes[walk.lane].stops[queue.index()].memo.begin(self.walks, slack);
-        let gate = self.gate(queue, walk.route.partition, slack);
-        let ceiling = match walk.route.borrows {
-            true => A::of(&walk.cluster.partitions[walk.route.partition.index()].total),
-            false => gate.max.smaller(gate.limit, &self.calc, &self.total),
-        };
+        let mut gate = self.gate(queue, walk.route.partition, slack);
+        if walk.route.borrows {
+            gate.ceiling = A::of(&walk.cluster.partitions[walk.route.partition.index()].total);
+        }
         let mut ample_room = A::of(&self.calc.step);
         let proposal = if self.queue(queue).is_leaf {
-            self.visit_leaf(walk, queue, &gate, ceiling, &mut ample_room)
+            self.visit_leaf(walk, queue, &gate, &mut ample_room)
         } else {
-            self.visit_parent(walk, queue, &gate, ceiling, &mut ample_room)
+            self.visit_parent(walk, queue, &gate, &mut ample_room)
         };
         let memo = &mut self.lanes[walk.lane].stops[queue.index()].memo;
         match proposal {
@@ -75,10 +74,9 @@ impl Capacity {
         walk: &Walk<A>,
         parent: QueueId,
         gate: &Gate<A>,
-        ceiling: A,
         ample_room: &mut A,
     ) -> Option<Proposal> {
-        let reserved = &self.usage(parent, PartitionId::DEFAULT).reserved;
+        let (ceiling, reserved) = (gate.ceiling, &self.usage(parent, PartitionId::DEFAULT).reserved);
         if !gate.kept.less(ceiling, &self.calc, &self.total) && !self.opens_without(gate.kept, ceiling, reserved) {
             return None;
         }
@@ -136,7 +134,6 @@ impl Capacity {
         walk: &Walk<A>,
         leaf: QueueId,
         gate: &Gate<A>,
-        ceiling: A,
         ample_room: &mut A,
     ) -> Option<Proposal> {
         self.refresh_order(walk.cluster, leaf);
@@ -144,8 +141,9 @@ impl Capacity {
             self.settle(leaf);
             self.memo(walk.lane, leaf).is_contested = true;
         }
-        let mut room = Room { headroom: ceiling - gate.used, over_user_limit: A::default(), largest_ask: *ample_room };
-        let proposal = if gate.used.less(ceiling, &self.calc, &self.total) {
+        let mut room =
+            Room { headroom: gate.ceiling - gate.used, over_user_limit: A::default(), largest_ask: *ample_room };
+        let proposal = if gate.used.less(gate.ceiling, &self.calc, &self.total) {
             self.visit_asking_apps(walk, leaf, gate, &mut room)
         } else {
             self.visit_reserving_apps(walk, leaf, gate, &mut room)
@@ -163,7 +161,10 @@ impl Capacity {
         gate: &Gate<A>,
         room: &mut Room<A>,
     ) -> Option<Proposal> {
-        self.leaf(id).served.iter().find(|entry| self.is_offered(walk, id, entry.app))?;
+        if !self.leaf(id).served.iter().any(|entry| self.is_offered(walk, id, entry.app)) {
+            self.bar_forgotten_users(walk.cluster, walk.route, id, None);
+            return None;
+        }
         let user_limit = self.enter_leaf(walk, id, gate);
         if self.leaf(id).users.is_miscounted {
             self.visit_again_if_user_returned(id);
@@ -180,10 +181,36 @@ impl Capacity {
                 self.leaf_mut(id).to_visit.remove(position);
                 self.apps[app].attempt.is_to_be_visited = false;
             } else if let Some(outcome) = self.visit_app(walk, app, user_limit, room) {
+                self.bar_forgotten_users(walk.cluster, walk.route, id, Some(app));
                 return outcome;
             }
         }
+        self.bar_forgotten_users(walk.cluster, walk.route, id, None);
         None
+    }
+
+    /// Bars the forgotten users of the applications that a visit passed before it ended, at `last` or after all.
+    #[inline]
+    fn bar_forgotten_users(&mut self, cluster: &Cluster, route: Route, id: QueueId, last: Option<AppId>) {
+        if !self.leaf(id).users.is_miscounted {
+            return;
+        }
+        for position in 0..self.leaf(id).served.len() {
+            let (leaf, app) = (self.leaf(id), self.leaf(id).served[position].app);
+            if Some(app) == last {
+                break;
+            }
+            let bar = self.bar_on(app, route);
+            if !leaf.users[bar.user].exists && leaf.offers(route.partition, cluster.apps[app].label) {
+                self.leaf_mut(id).users.bar(bar);
+            }
+        }
+    }
+
+    fn bar_on(&self, app: AppId, route: Route) -> Bar {
+        let state = &self.apps[app];
+        let reserved = state.attempt.reserved[PartitionId::DEFAULT];
+        Bar { user: state.user, partition: route.partition, among: route.among(), reserved }
     }
 
     /// In a full leaf, applications are visited only for as long as each has reservations that it could give up.
@@ -240,6 +267,10 @@ impl Capacity {
         user_limit: A,
         room: &mut Room<A>,
     ) -> Option<Option<Proposal>> {
+        let users = &self.leaf(self.apps[app].leaf).users;
+        if users.is_miscounted && users.is_barred(&self.bar_on(app, walk.route)) {
+            return None;
+        }
         room.over_user_limit = self.user_gate(app, walk.route.partition, user_limit)?;
         for &slot in walk.cluster.apps[app].attempt.asks.active() {
             match self.offer_to_key(walk, app, slot, room) {
