@@ -3,7 +3,7 @@
 //! Learn two things first: [`rm::ResourceManager`], which decides as Hadoop's does and never touches a clock, file
 //! or socket, and [`sim::run`], which drives it through a [`scenario::Scenario`] in virtual time.
 //!
-//! Each module imports only from those before it: [`model`], [`conf`], [`workload`], [`rm`], [`am`], [`nm`],
+//! Each module imports only from those before it: [`model`], `output`, [`conf`], [`workload`], [`rm`], [`am`], [`nm`],
 //! [`transcript`], [`scenario`], [`sim`], [`sls`], [`report`], `live`, [`plan`], [`cli`].
 
 pub mod am;
@@ -13,6 +13,7 @@ pub mod conf;
 pub mod live;
 pub mod model;
 pub mod nm;
+mod output;
 pub mod plan;
 pub mod report;
 pub mod rm;

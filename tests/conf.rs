@@ -233,10 +233,13 @@ fn written_files_keep_the_meaning_and_leave_out_secrets() {
     let acl = "yarn.scheduler.capacity.root.default.acl_submit_applications";
     let conf = with(&[
         ("ssl.password", "hunter2"),
+        ("yarn.scheduler.capacity.ldap.bindPassword", "hunter2"),
         ("mb", "512"),
         ("yarn.scheduler.minimum-allocation-mb", "${mb}"),
         (acl, " r&d<"),
     ]);
+    let fair = load("<allocations><password>hunter2</password><queue name='a' token='hunter2'/></allocations>");
+    assert!([&conf, &fair.unwrap()].iter().all(|conf| !format!("{:?}", conf.to_xml().unwrap()).contains("hunter2")));
     let copy = written_and_read(&conf);
     assert_eq!(Site::read(&copy), Site::read(&conf));
     assert_eq!([value(&copy, acl), value(&copy, "ssl.password")], [" r&d<", "unset"]);

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-const LAYERS: [&str; 14] = [
+const LAYERS: [&str; 15] = [
     "model",
+    "output",
     "conf",
     "workload",
     "rm",

@@ -49,7 +49,7 @@ impl Assignment {
 
     #[inline]
     pub(super) fn duration_ms(&self, task: TaskRef) -> Millis {
-        self.stage(task.stage).tasks.durations_ms()[task.index as usize]
+        self.stage(task.stage).tasks.duration_ms(task.index as usize)
     }
 
     /// How a task of the stage asks if it names no host.

@@ -80,7 +80,7 @@ impl Master for ServiceMaster {
             let started_at = &mut self.started_at[task.stage as usize];
             if *started_at == NEVER {
                 *started_at = start;
-                let durations_ms = self.assignment.stage(task.stage).tasks.durations_ms().iter().zip(0..);
+                let durations_ms = self.assignment.stage(task.stage).tasks.durations_ms().zip(0..);
                 self.ends.extend(durations_ms.map(|(ms, index)| Reverse((start + ms, TaskRef { index, ..task }))));
             }
             self.running.insert(container.id, task);

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use super::generate::Drawing;
 use super::{CommandResult, output};
-use crate::model::{InputError, Origin, write_atomically};
+use crate::model::{InputError, Origin};
+use crate::output::write_atomically;
 use crate::report::counted;
-use crate::workload::{JobStream, Node, Workload, anonymised, write_workload};
+use crate::workload::{JobStream, Node, WRITTEN_WORKLOAD, Workload, anonymised, write_workload};
 
 /// Write traces as one workload in yarnsim's own JSON, to edit or to share
 #[derive(clap::Args)]
@@ -47,7 +48,7 @@ pub(super) fn run(args: &Args) -> CommandResult {
 }
 
 impl Destination {
-    /// Writes a workload, but never over one of the `sources` that it came from.
+    /// Writes a workload, but never over a user's own file or one of the `sources` that it came from.
     pub(super) fn write(&self, sources: &[PathBuf], nodes: &[Node], stream: JobStream) -> CommandResult {
         let Some(file) = &self.out else {
             let mut out = BufWriter::new(io::stdout().lock());
@@ -60,6 +61,7 @@ impl Destination {
             let error = InputError::new("this file is one of the inputs").at(Origin::file(file));
             return Err(error.help("give --out another name, or another folder").into());
         }
+        WRITTEN_WORKLOAD.check_replaceable(file)?;
         let mut jobs = 0;
         write_atomically(file, |out| write_workload(out, nodes, stream).map(|written| jobs = written))?;
         output::tell("wrote", format_args!("{} to {}", counted(jobs as i64, "job"), file.display()));

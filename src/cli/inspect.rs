@@ -71,6 +71,8 @@ pub(super) fn run(args: &Args) -> CommandResult {
         assumptions: workload.assumptions(),
     };
     args.format.print(&inspection, Inspection::text)?;
+    // Freeing a million jobs one by one would add a fifth to the time.
+    std::mem::forget(workload);
     Ok(ExitCode::SUCCESS)
 }
 

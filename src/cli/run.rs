@@ -11,7 +11,7 @@ use super::output::tell;
 use super::player::Player;
 use super::studies::{StudyArgs, progress_bar};
 use crate::model::InputError;
-use crate::plan::{Batch, Contrast, Grid, Outcome, Shard};
+use crate::plan::{Batch, Contrast, Extras, Grid, Outcome, Shard};
 use crate::report::{self, Comparison, Entry, RunReport, Tone, counted};
 use crate::scenario::Scenario;
 use crate::sim;
@@ -77,9 +77,9 @@ struct GridArgs {
 
 pub(super) fn run(args: &RunArgs) -> CommandResult {
     let (grid, baselines) = args.grid.read()?;
-    let extras = format!("{}{}", args.grid.extras(), if args.transcript.is_some() { "transcript" } else { "" });
+    let extras = Extras { transcript: args.transcript.is_some(), live: args.live, ..args.grid.extras() };
     let player = if args.live { Some(Player::prepare(&grid)?) } else { None };
-    let batch = Batch::new(&grid, &args.grid.out, args.shard, &(extras + if args.live { "live" } else { "" }))?;
+    let batch = Batch::new(&grid, &args.grid.out, args.shard, extras)?;
     let (total, finished) = (batch.runs().len(), batch.finished_count());
     if finished > 0 {
         tell("note", format!("Resuming: an earlier attempt finished {finished} of the {total} runs."));
@@ -115,7 +115,7 @@ impl RunArgs {
             transcript: self.transcript.as_ref().map(case),
             policy: None,
         };
-        let containers = self.grid.containers.then(|| folder.join("containers.csv"));
+        let containers = self.grid.containers.then(|| folder.join(report::CONTAINERS_FILE));
         match player {
             None => report::measure(scenario, &options, containers.as_deref()),
             Some(player) => report::measure_with(scenario, containers.as_deref(), |observer| {
@@ -134,8 +134,8 @@ impl GridArgs {
         Ok((grid, baselines))
     }
 
-    fn extras(&self) -> &'static str {
-        if self.containers { "containers" } else { "" }
+    fn extras(&self) -> Extras {
+        Extras { containers: self.containers, ..Extras::default() }
     }
 
     /// Writes the index of a finished grid, and prints the comparison.

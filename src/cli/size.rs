@@ -9,6 +9,7 @@ use super::CommandResult;
 use super::output::tell;
 use super::studies::{StudyArgs, progress_bar};
 use crate::plan::{self, Goal};
+use crate::report::check_index_is_ours;
 use crate::scenario::Factor;
 
 /// Find the fewest nodes that meet a scenario's SLOs and deadlines, or the most load that its cluster holds
@@ -40,7 +41,7 @@ pub(super) fn size(args: &SizeArgs) -> CommandResult {
     if !args.growth.is_empty() {
         study.sizing.growth.clone_from(&args.growth);
     }
-    args.out.iter().try_for_each(|out| plan::check_index_is_ours(out))?;
+    args.out.iter().try_for_each(|out| check_index_is_ours(out))?;
     let bar = progress_bar(None);
     let sizes = plan::size(&study, if args.max_load { Goal::MostLoad } else { Goal::FewestNodes }, &|| bar.inc(1))?;
     drop(bar);

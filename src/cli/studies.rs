@@ -31,7 +31,8 @@ pub(super) struct StudyArgs {
 impl StudyArgs {
     /// Starts the threads, and reads each scenario file once, with the flags laid over it.
     pub(super) fn read(&self, files: &[PathBuf]) -> Result<Vec<Study>, Box<dyn Error>> {
-        rayon::ThreadPoolBuilder::new().num_threads(self.jobs.unwrap_or(0) as usize).build_global()?;
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.unwrap_or(0) as usize).build_global();
+        threads.map_err(|error| format!("cannot start the threads ({error}): try a smaller --jobs"))?;
         let (mut loader, mut seen) = (Loader::default(), std::collections::BTreeSet::new());
         let files = files.iter().filter(|file| seen.insert(file.canonicalize().unwrap_or(file.to_path_buf())));
         Ok(files.map(|file| loader.read(file).map(|study| self.laid_over(study))).collect::<Result<_, _>>()?)

@@ -8,10 +8,11 @@ use clap::{Args, value_parser};
 use super::CommandResult;
 use super::output::tell;
 use super::studies::{StudyArgs, progress_bar};
-use crate::model::write_atomically;
+use crate::output::{Mark, write_atomically};
 use crate::plan;
 
 const MAX_CANDIDATES: i64 = 100_000;
+const DIFF_MARK: Mark = Mark("# Written by yarnsim tune.");
 
 /// Search the settings that a scenario's [tune.settings] allows, and write the best as Hadoop's XML files
 #[derive(Args)]
@@ -40,8 +41,10 @@ pub(super) fn tune(args: &TuneArgs) -> CommandResult {
     args.study.format.print(&tuned, ToString::to_string)?;
     if let Some(conf) = &tuned.conf {
         let folder = args.out.join(format!("{}-tuned", study.recipe.name));
+        let diff = folder.join("changes.diff");
+        DIFF_MARK.check_replaceable(&diff)?;
         conf.write(&folder)?;
-        write_atomically(&folder.join("changes.diff"), |out| out.write_all(tuned.diff().as_bytes()))?;
+        write_atomically(&diff, |out| write!(out, "{}\n{}", DIFF_MARK.0, tuned.diff()))?;
         tell("settings", folder.display());
     }
     Ok(if tuned.confirmation.is_clean() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

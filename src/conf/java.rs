@@ -23,10 +23,11 @@ pub fn integer<T: TryFrom<i64>>(text: &str) -> Option<T> {
     value.try_into().ok()
 }
 
-/// An `f32` or `f64` in Java's syntax: `1e1`, `10f` and `Infinity` pass, `inf` and `50%` do not.
+/// An `f32` or `f64` in Java's syntax: `1e1`, `10f` and `Infinity` pass, `inf` and `50%` do not. Nor does `NaN`,
+/// which Java reads but no setting can mean.
 pub fn real<T: FromStr>(text: &str) -> Option<T> {
     let text = trim(text);
-    if matches!(text.trim_start_matches(['+', '-']), "NaN" | "Infinity") {
+    if text.trim_start_matches(['+', '-']) == "Infinity" {
         return text.parse().ok();
     }
     let digits = text.strip_suffix(['f', 'F', 'd', 'D']).unwrap_or(text);

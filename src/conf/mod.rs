@@ -27,7 +27,7 @@ pub use site::Site;
 pub use stated::Stated;
 pub use table::Table;
 
-use crate::model::{InputError, Origin};
+use crate::model::{InputError, Origin, check_queue_depth};
 
 /// The key that selects the scheduler.
 pub const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
@@ -106,6 +106,7 @@ impl Conf {
             Arc::make_mut(&mut self.table).set(key, value, origin);
             return Ok(());
         };
+        check_queue_depth(path.rsplit_once('.').unwrap_or_default().0).map_err(|error| error.at(origin.clone()))?;
         let top = self.allocations.get_or_insert_with(|| Element::new(allocations::TOP, origin.clone()).into());
         allocations::set(Arc::make_mut(top), path, value, &origin).map_err(|error| error.at(origin))
     }

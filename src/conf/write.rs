@@ -1,24 +1,28 @@
 //! A configuration as XML files that Hadoop loads with the same meaning.
 
 use std::fmt::Write;
-use std::fs;
 use std::path::Path;
 
 use super::capacity::read_rule_file;
 use super::{CAPACITY_FILE, CAPACITY_PREFIX, Conf, Element, FAIR_FILE, SCHEDULER_CLASS, SchedulerKind, Setting};
 use super::{RESOURCE_TYPES_FILE, SITE_FILE, allocations};
-use crate::model::{InputError, write_atomically};
+use crate::model::InputError;
+use crate::output::{Mark, create_folder, write_atomically};
 
 const RULES: &str = "yarn.scheduler.capacity.mapping-rule-json";
 const RULE_FILE: &str = "yarn.scheduler.capacity.mapping-rule-json-file";
 
+const SECRET_WORDS: [&str; 7] = ["pass", "pwd", "secret", "token", "credential", "key", "auth"];
+const SECRET_REMARK: &str = "  <!-- A setting that may hold a password is left out here. -->\n";
+
+const MARK: Mark = Mark("<!-- Written by yarnsim. -->");
 const SITE_REMARK: &str =
     "<!-- Only the settings that affect scheduling: merge them into the cluster's own file. -->\n";
 
 impl Conf {
     /// The name and text of yarn-site.xml, the selected scheduler's file and, if needed, resource-types.xml.
     ///
-    /// The scheduler's file is whole. The others hold only keys of the catalogue, because the rest may be secret.
+    /// The scheduler's file is whole, but for credentials. The others hold only keys of the catalogue, because the rest may be secret.
     /// Values are written after `${}` expansion.
     pub fn to_xml(&self) -> Result<Vec<(&'static str, String)>, InputError> {
         let scheduler = self.scheduler()?;
@@ -26,6 +30,10 @@ impl Conf {
         property(&mut site, SCHEDULER_CLASS, &scheduler.full_class_name());
         for key in self.table.keys_under("").filter(|key| *key != SCHEDULER_CLASS) {
             let file = if key.starts_with(CAPACITY_PREFIX) {
+                if Setting::find(key).is_none() && is_secret(key) {
+                    capacity += SECRET_REMARK;
+                    continue;
+                }
                 &mut capacity
             } else if Setting::find(key).is_none_or(|known| known.scheduler.is_some_and(|only| only != scheduler)) {
                 continue;
@@ -61,14 +69,31 @@ impl Conf {
         Ok(files.into_iter().map(declared).collect())
     }
 
-    /// Writes the files of [`Conf::to_xml`] into a folder, which is created if need be.
+    /// Writes the files of [`Conf::to_xml`] into a folder, which is created if need be. It replaces only files that it
+    /// wrote earlier, and removes those of them that this configuration does not have.
     pub fn write(&self, folder: &Path) -> Result<(), InputError> {
-        fs::create_dir_all(folder).map_err(|error| InputError::io(folder, &error))?;
         let files = self.to_xml()?;
-        files
-            .iter()
-            .try_for_each(|(name, text)| write_atomically(&folder.join(name), |out| out.write_all(text.as_bytes())))
+        files.iter().try_for_each(|(name, _)| MARK.check_replaceable(&folder.join(name)))?;
+        create_folder(folder)?;
+        for name in [SITE_FILE, RESOURCE_TYPES_FILE, CAPACITY_FILE, FAIR_FILE] {
+            match files.iter().find(|(own, _)| *own == name) {
+                Some((_, text)) => write_atomically(&folder.join(name), |out| out.write_all(marked(text).as_bytes()))?,
+                None => MARK.remove(&folder.join(name))?,
+            }
+        }
+        Ok(())
     }
+}
+
+/// The mark goes after the XML declaration, which must come first.
+fn marked(text: &str) -> String {
+    text.replacen('\n', &format!("\n{}\n", MARK.0), 1)
+}
+
+/// Whether a key, element or attribute that yarnsim does not know may hold a credential.
+fn is_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    SECRET_WORDS.iter().any(|word| name.contains(word))
 }
 
 fn property(out: &mut String, key: &str, value: &str) {
@@ -77,8 +102,15 @@ fn property(out: &mut String, key: &str, value: &str) {
 }
 
 fn element(out: &mut String, Element { name, attributes, text, children, .. }: &Element, depth: usize) {
+    if is_secret(name) {
+        return out.push_str(SECRET_REMARK);
+    }
     let indent = "  ".repeat(depth);
-    let attributes: String = attributes.iter().map(|(name, value)| format!(" {name}=\"{}\"", escaped(value))).collect();
+    let attributes: String = attributes
+        .iter()
+        .filter(|(name, _)| !is_secret(name))
+        .map(|(name, value)| format!(" {name}=\"{}\"", escaped(value)))
+        .collect();
     if children.is_empty() {
         let _ = writeln!(out, "{indent}<{name}{attributes}>{}</{name}>", escaped(text));
     } else {

@@ -18,11 +18,13 @@ const HOUR_MS: Millis = 60 * MINUTE_MS;
 const DAY_MS: Millis = 24 * HOUR_MS;
 
 /// Splits `1.5h30m` into `1.5`, `h` and `30m`.
-fn leading_quantity(text: &str) -> Option<(f64, String, &str)> {
+fn leading_quantity(text: &str) -> Option<(f64, Cow<'_, str>, &str)> {
     let (number, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     let rest = rest.trim_start();
     let (unit, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(rest.len()));
-    Some((number.parse().ok()?, unit.to_ascii_lowercase(), rest.trim_start()))
+    let unit =
+        if unit.bytes().all(|byte| byte.is_ascii_lowercase()) { unit.into() } else { unit.to_lowercase().into() };
+    Some((number.parse().ok()?, unit, rest.trim_start()))
 }
 
 /// Reads `500ms`, `90s`, `2m`, `1h30m` or `1.5d`. Only 0 may go without a unit.
@@ -31,7 +33,7 @@ pub fn parse_duration_ms(text: &str) -> Result<Millis, String> {
     let (mut rest, mut total_ms) = (text.trim(), 0.0);
     loop {
         let (number, unit, after) = leading_quantity(rest).ok_or_else(unreadable)?;
-        let unit_ms = match unit.as_str() {
+        let unit_ms = match &*unit {
             "ms" => 1,
             "s" | "sec" | "secs" | "second" | "seconds" => 1000,
             "m" | "min" | "mins" | "minute" | "minutes" => MINUTE_MS,
@@ -55,7 +57,7 @@ pub fn parse_duration_ms(text: &str) -> Result<Millis, String> {
 pub fn parse_memory_mb(text: &str) -> Result<i64, String> {
     let unreadable = || format!("`{text}` is not an amount of memory such as \"128g\", \"512m\" or 4096");
     let Some((number, unit, "")) = leading_quantity(text.trim()) else { return Err(unreadable()) };
-    let unit_mb = match unit.as_str() {
+    let unit_mb = match &*unit {
         "k" | "kb" | "ki" | "kib" => 1.0 / 1024.0,
         "" | "m" | "mb" | "mi" | "mib" => 1.0,
         "g" | "gb" | "gi" | "gib" => 1024.0,

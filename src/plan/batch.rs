@@ -3,9 +3,10 @@
 //! A finished run of a sweep leaves a receipt in its folder, with a fingerprint of its inputs. A later attempt, or a
 //! merge, trusts a run whose fingerprint still matches. The receipts are removed when the whole grid is done.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -13,12 +14,22 @@ use serde::{Deserialize, Serialize};
 
 use super::{Grid, Progress, Run, Variant, in_parallel};
 use crate::conf::SchedulerKind;
-use crate::model::{InputError, Origin, write_atomically};
-use crate::report::{Finding, RunReport, Summary};
+use crate::model::InputError;
+use crate::output::{Mark, create_folder, write_atomically};
+use crate::report::{Finding, RunFolder, RunReport, Summary, check_index_is_ours};
 use crate::scenario::{Scenario, Study};
 use crate::workload;
 
 const RECEIPT: &str = "receipt.json";
+const RECEIPT_MARK: Mark = Mark("{\"fingerprint\":");
+
+/// What each run does beyond the usual. A finished run that did otherwise is not taken over.
+#[derive(Clone, Copy, Debug, Default, Hash)]
+pub struct Extras {
+    pub containers: bool,
+    pub transcript: bool,
+    pub live: bool,
+}
 
 /// Part `number` of `count`, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,13 +67,14 @@ pub struct Batch<'a> {
     out: &'a Path,
     runs: Vec<(&'a Variant, &'a Run)>,
     is_whole: bool,
+    extras: Extras,
     /// For each study, a digest of its inputs, if its runs leave receipts.
     digests: Vec<Option<u64>>,
 }
 
 impl<'a> Batch<'a> {
-    /// `extras` names the optional files that each run writes: a run that wrote others is not taken over.
-    pub fn new(grid: &'a Grid, out: &'a Path, shard: Option<Shard>, extras: &str) -> Result<Self, InputError> {
+    /// The runs of `shard`, or all. Refuses an `out` in which their reports would replace a user's file.
+    pub fn new(grid: &'a Grid, out: &'a Path, shard: Option<Shard>, extras: Extras) -> Result<Self, InputError> {
         let Shard { number, count } = shard.unwrap_or(Shard { number: 1, count: 1 });
         let mut run_counts = vec![0; grid.studies.len()];
         grid.runs().for_each(|(variant, _)| run_counts[variant.study] += 1);
@@ -71,13 +83,14 @@ impl<'a> Batch<'a> {
             false => Ok(None),
         });
         let runs = grid.runs().skip(number - 1).step_by(count).collect();
-        let batch = Self { grid, out, runs, is_whole: shard.is_none(), digests: digests.collect::<Result<_, _>>()? };
+        let batch =
+            Self { grid, out, runs, is_whole: shard.is_none(), extras, digests: digests.collect::<Result<_, _>>()? };
         batch.check_nothing_is_overwritten()?;
         Ok(batch)
     }
 
     /// The whole grid, to be put together from the folders of its shards.
-    pub fn of_shards(grid: &'a Grid, out: &'a Path, extras: &str) -> Result<Self, InputError> {
+    pub fn of_shards(grid: &'a Grid, out: &'a Path, extras: Extras) -> Result<Self, InputError> {
         Ok(Self { is_whole: true, ..Self::new(grid, out, Some(Shard { number: 1, count: 1 }), extras)? })
     }
 
@@ -116,14 +129,23 @@ impl<'a> Batch<'a> {
             })
         })?;
         for ((_, run), (folder, _)) in self.runs.iter().zip(&found) {
-            copy_files(&folder.join(&run.name), &self.out.join(&run.name))?;
+            let own = self.out.join(&run.name);
+            remove_receipt(&own)?;
+            self.run_folder(&own).copy_from(&folder.join(&run.name))?;
         }
         Ok(found.into_iter().map(|(_, outcome)| outcome).collect())
     }
 
     /// Removes the receipts once the whole grid and its index are written, so that the next `run` starts afresh.
+    /// What a scenario reported before it became a sweep goes too.
     pub fn finish(&self) -> Result<(), InputError> {
-        self.runs.iter().filter(|_| self.is_whole).try_for_each(|(_, run)| remove_receipt(&self.out.join(&run.name)))
+        if !self.is_whole {
+            return Ok(());
+        }
+        self.runs.iter().try_for_each(|(_, run)| remove_receipt(&self.out.join(&run.name)))?;
+        let names: BTreeSet<&String> = self.runs.iter().map(|(_, run)| &run.name).collect();
+        let mut swept = self.grid.studies.iter().map(|study| &study.recipe.name).filter(|name| !names.contains(name));
+        swept.try_for_each(|name| self.run_folder(&self.out.join(name)).clear())
     }
 
     fn run_one(
@@ -136,6 +158,7 @@ impl<'a> Batch<'a> {
         create_folder(&folder)?;
         remove_receipt(&folder)?;
         let report = measure(&self.grid.recipe(variant, run).build()?, &folder)?;
+        self.run_folder(&folder).remove_stale()?;
         report.write(&folder)?;
         let findings = report.findings();
         if let Some(fingerprint) = self.fingerprint(variant, run) {
@@ -162,39 +185,23 @@ impl<'a> Batch<'a> {
         Some(Outcome { summary, findings })
     }
 
-    /// Refuses an output folder in which a report would replace a page or a table of the user's own.
+    fn run_folder<'p>(&self, path: &'p Path) -> RunFolder<'p> {
+        RunFolder { path, has_containers: self.extras.containers }
+    }
+
+    /// Refuses an output folder in which a report would replace a file of the user's own.
     fn check_nothing_is_overwritten(&self) -> Result<(), InputError> {
         check_index_is_ours(self.out)?;
-        let Ok(out) = self.out.canonicalize() else { return Ok(()) };
-        for study in &self.grid.studies {
-            for file in workload::files(&study.data_paths)? {
-                let real = file.canonicalize().unwrap_or_default();
-                let is_in_run_folder = |folder| self.runs.iter().any(|(_, run)| folder == Path::new(&run.name));
-                let folder = real.strip_prefix(&out).ok().and_then(Path::parent);
-                if real.extension().is_some_and(|kind| kind == "csv") && folder.is_some_and(is_in_run_folder) {
-                    return Err(not_ours(&file));
-                }
-            }
-        }
-        Ok(())
+        self.runs.iter().try_for_each(|(variant, run)| {
+            let folder = self.out.join(&run.name);
+            self.run_folder(&folder).check_is_ours()?;
+            self.fingerprint(variant, run).map_or(Ok(()), |_| RECEIPT_MARK.check_replaceable(&folder.join(RECEIPT)))
+        })
     }
 }
 
-/// Refuses an output folder whose index.html is somebody else's.
-pub fn check_index_is_ours(out: &Path) -> Result<(), InputError> {
-    let index = out.join("index.html");
-    let is_foreign = fs::read(&index).is_ok_and(|page| memchr::memmem::find(&page, b"yarnsim").is_none());
-    if is_foreign { Err(not_ours(&index)) } else { Ok(()) }
-}
-
-fn not_ours(file: &Path) -> InputError {
-    InputError::new("yarnsim did not write this file, and its reports could replace it")
-        .at(Origin::file(file))
-        .help("choose another folder with --out")
-}
-
 /// A hash of all that a study's runs depend on, wherever its files lie. A pipe has none: it cannot be read again.
-fn digest(study: &Study, extras: &str) -> Result<Option<u64>, InputError> {
+fn digest(study: &Study, extras: Extras) -> Result<Option<u64>, InputError> {
     let mut hasher = DefaultHasher::new();
     (env!("CARGO_PKG_VERSION"), extras).hash(&mut hasher);
     for mut conf in study.recipe.confs_of_files().cloned() {
@@ -227,29 +234,6 @@ fn read_receipt(folder: &Path) -> Option<Receipt> {
     serde_json::from_slice(&fs::read(folder.join(RECEIPT)).ok()?).ok()
 }
 
-/// Leaves alone a file of that name that is not a receipt.
 fn remove_receipt(folder: &Path) -> Result<(), InputError> {
-    let file = folder.join(RECEIPT);
-    match read_receipt(folder).map(|_| fs::remove_file(&file)) {
-        Some(Err(error)) if error.kind() != ErrorKind::NotFound => Err(InputError::io(&file, &error)),
-        _ => Ok(()),
-    }
-}
-
-fn create_folder(folder: &Path) -> Result<(), InputError> {
-    fs::create_dir_all(folder).map_err(|error| InputError::io(folder, &error))
-}
-
-fn copy_files(from: &Path, to: &Path) -> Result<(), InputError> {
-    create_folder(to)?;
-    remove_receipt(to)?;
-    let entries = fs::read_dir(from).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-    for entry in entries.map_err(|error| InputError::io(from, &error))? {
-        let name = entry.file_name();
-        // A hidden file is what an interrupted write left behind.
-        if entry.path().is_file() && name != RECEIPT && !name.as_encoded_bytes().starts_with(b".") {
-            write_atomically(&to.join(name), |out| io::copy(&mut File::open(entry.path())?, out).map(drop))?;
-        }
-    }
-    Ok(())
+    RECEIPT_MARK.remove(&folder.join(RECEIPT))
 }

@@ -121,7 +121,10 @@ pub fn explain(study: &Study, focus: &Focus, progress: Progress<'_>) -> Result<E
     }
     let (site, settings) = (Site::read(&scenario.conf)?, scenario.conf.stated()?);
     let has_rival_queues = report.summary.queues.len() > 1;
-    let situation = Situation { scenario: &scenario, scheduler: site.scheduler, settings: &settings, has_rival_queues };
+    let crowding = report.crowding();
+    let is_crowded = crowding.is_some();
+    let situation =
+        Situation { scenario: &scenario, scheduler: site.scheduler, settings: &settings, has_rival_queues, is_crowded };
     let mut holdups = Holdup::rank(&apps, &settings);
     let joint = against_all_alike(&holdups);
     holdups.truncate(holdups.iter().filter(|holdup| holdup.share >= NOTABLE_SHARE).count().max(1));
@@ -131,6 +134,7 @@ pub fn explain(study: &Study, focus: &Focus, progress: Progress<'_>) -> Result<E
 
     let mut outcome = vec![headline(focus, &apps)];
     outcome.extend(failures(&apps));
+    outcome.extend(crowding.filter(|_| holdups.iter().any(|holdup| holdup.obstacle.cause == Cause::Heartbeat)));
     let mut remedies: Vec<Remedy> = Vec::new();
     let deadlock = Deadlock::find(&report, &apps);
     if let Some(deadlock) = &deadlock {

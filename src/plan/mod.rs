@@ -20,7 +20,7 @@ mod starter;
 mod statistics;
 mod tune;
 
-pub use batch::{Batch, Outcome, Shard, check_index_is_ours};
+pub use batch::{Batch, Extras, Outcome, Shard};
 pub use boundary::Boundary;
 pub use compare::Contrast;
 pub use effect::{Difference, Effect, GroupEffect, Verdict};

@@ -3,7 +3,8 @@
 use super::holdup::{Holdup, RESERVABLE_NODES, Settings, Source};
 use crate::conf::capacity::PREFIX;
 use crate::conf::{SchedulerKind, Setting};
-use crate::report::{Amount, AppRow, AppState, Cause};
+use crate::report::{Amount, AppRow, Cause};
+use crate::rm::Reason;
 use crate::scenario::{Change, MAX_NODES, Override, Scenario, is_within};
 
 /// Changes that are tried together.
@@ -16,6 +17,8 @@ pub(super) struct Situation<'a> {
     pub settings: &'a Settings,
     /// Whether more than one queue was given applications.
     pub has_rival_queues: bool,
+    /// Whether the cluster was all but full while applications waited.
+    pub is_crowded: bool,
 }
 
 fn set(key: impl Into<String>, value: impl ToString) -> Change {
@@ -31,7 +34,10 @@ impl Situation<'_> {
             Cause::MaxRunningApps | Cause::AmLimit | Cause::UserLimit | Cause::QueueMax => looser(holdup),
             Cause::Reserved => [self.fewer_reservations(), vec![self.more_nodes()]].concat(),
             Cause::Locality => self.no_locality_delay(),
-            // This cause also covers the turns of others.
+            // This cause also covers the turns of others, who on a full cluster take each piece of room as it appears.
+            Cause::Heartbeat if self.is_crowded => {
+                [vec![self.more_nodes()], self.faster_grants(), self.sharing(&holdup.app_queue)].concat()
+            }
             Cause::Heartbeat => [self.faster_grants(), self.sharing(&holdup.app_queue)].concat(),
         };
         remedies.into_iter().filter(|remedy| !remedy.iter().all(|change| self.is_in_force(change))).collect()
@@ -74,7 +80,7 @@ impl Situation<'_> {
     /// The cap on a queue's applications, if that is what rejected `app`.
     pub(super) fn cap_that_rejected(&self, app: &AppRow) -> Option<Source> {
         const CAP: &str = "maximum-applications";
-        app.reason.as_ref().filter(|reason| app.state == AppState::Rejected && reason.contains(CAP))?;
+        app.rejection.filter(|reason| *reason == Reason::MaxApps)?;
         let is_own = |key: &&String| {
             let setting = Setting::find(key).filter(|setting| setting.name == CAP);
             setting.and_then(|setting| setting.queue).is_some_and(|queue| is_within(queue, &app.queue))

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cause, Obstacle, ratio};
 use crate::model::Millis;
+use crate::rm::Reason;
 
 /// How an application ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +46,9 @@ pub struct AppRow {
     pub state: AppState,
     /// Why it did not succeed.
     pub reason: Option<String>,
+    /// The kind of refusal, if it was rejected.
+    #[serde(skip)]
+    pub rejection: Option<Reason>,
     /// Submitted during the warm-up, and so left out of the times.
     pub is_warmup: bool,
     pub submit_ms: Millis,

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use super::csv::{Csv, Row};
-use super::files::{create_folder, measure_fields};
+use super::files::measure_fields;
 use super::{Cell, Finding, Summary, Table, Tone, html};
+use crate::model::InputError;
 use crate::model::units::format_count;
-use crate::model::{InputError, write_atomically};
+use crate::output::{create_folder, write_atomically};
 
 /// What the index page shows. Only `entries` is required.
 #[derive(Clone, Debug, Default)]

@@ -39,9 +39,10 @@ impl<W: Write> Csv<W> {
 }
 
 impl Row {
-    /// Text that a spreadsheet would run as a formula gets an apostrophe in front.
+    /// Text that a spreadsheet would run as a formula gets an apostrophe in front, and control characters are escaped.
     pub(super) fn text(&mut self, name: impl Display, text: &str) {
-        let is_formula = text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err();
+        let text = &*super::printable(text);
+        let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
         if is_formula { self.field(name, &format!("'{text}")) } else { self.field(name, text) }
     }
 

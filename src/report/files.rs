@@ -1,12 +1,12 @@
 //! A run's folder: summary.json and the CSV files.
 
-use std::{fmt, fs};
-
+use std::fmt;
 use std::path::Path;
 
 use super::csv::{Csv, Row};
 use super::{AppRow, Cause, Load, Measures, RunReport, Times, html};
-use crate::model::{InputError, write_atomically};
+use crate::model::InputError;
+use crate::output::{create_folder, write_atomically};
 
 impl RunReport {
     /// Writes summary.json, apps.csv, queues.csv, users.csv, timeline.csv and report.html, each whole or not at all.
@@ -54,10 +54,6 @@ impl RunReport {
             row.whole("cluster_memory_mb", cluster_mb.round() as i64);
         })
     }
-}
-
-pub(super) fn create_folder(folder: &Path) -> Result<(), InputError> {
-    fs::create_dir_all(folder).map_err(|error| InputError::io(folder, &error))
 }
 
 fn app_fields(row: &mut Row, app: &AppRow) {

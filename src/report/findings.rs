@@ -9,6 +9,8 @@ use crate::model::units::format_duration;
 
 /// A share of the cluster or of the work that is too small to mention.
 const NOTABLE_SHARE: f64 = 0.02;
+/// The share of its memory at which a cluster counts as full.
+const FULL_SHARE: f64 = 0.9;
 /// A share of the waiting that earns its cause a sentence.
 const LARGE_SHARE: f64 = 0.25;
 
@@ -38,8 +40,23 @@ impl RunReport {
         let mut findings = self.outcomes();
         findings.extend(summary.slos.iter().map(SloResult::finding));
         findings.extend(deadlines(summary).into_iter().chain(waits(summary)).chain(causes(summary)));
+        findings.extend(
+            self.crowding().filter(|_| summary.measures.main_wait_cause == Some(Cause::Heartbeat)).map(Finding::from),
+        );
         findings.extend([idle_room(summary), lost_work(summary), replay(summary)].into_iter().flatten());
         findings
+    }
+
+    /// Says what `heartbeat` means here, if the cluster was all but full while applications waited.
+    pub(crate) fn crowding(&self) -> Option<String> {
+        let share = self.timeline.memory_share_while_held();
+        (share >= FULL_SHARE).then(|| {
+            format!(
+                "The cluster was in effect full: {} of its memory was in use while applications waited. A small ask \
+                 counts under `heartbeat` whenever some node has room for it, even if others keep taking that room.",
+                format_percent(share)
+            )
+        })
     }
 
     fn outcomes(&self) -> Vec<Finding> {

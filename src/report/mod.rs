@@ -10,6 +10,7 @@ mod comparison;
 mod csv;
 mod files;
 mod findings;
+mod folder;
 mod html;
 mod measures;
 mod record;
@@ -24,6 +25,7 @@ pub(crate) use cause::counted;
 pub use cause::{Amount, Cause, Obstacle};
 pub use comparison::{Comparison, Curve, CurvePoint, Entry, Series, Unit};
 pub use findings::Finding;
+pub use folder::{CONTAINERS_FILE, RunFolder, check_index_is_ours};
 #[cfg(feature = "executor")]
 pub(crate) use html::link_to;
 pub use measures::{AppCounts, Deadlines, Measures, Times};

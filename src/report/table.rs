@@ -137,10 +137,18 @@ impl fmt::Display for Table {
     }
 }
 
-/// A user's text with its control characters escaped, so that it cannot steer a terminal.
+/// A user's text with its control characters escaped, so that it cannot steer a terminal. JSON, whose writer has
+/// escaped those below a space, stays JSON.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
+    let turns_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let steers = |c: char| c.is_control() || turns_text(c);
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(steers) {
         return text.into();
     }
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+    let escaped = |c: char| match c {
+        ..' ' => c.escape_default().to_string(),
+        _ if steers(c) => format!("\\u{:04x}", u32::from(c)),
+        _ => c.to_string(),
+    };
+    text.chars().map(escaped).collect()
 }

@@ -35,6 +35,17 @@ pub struct Load {
 }
 
 impl Timeline {
+    /// The share of the cluster's memory that was in use, averaged over the time that applications were held back.
+    pub(super) fn memory_share_while_held(&self) -> f64 {
+        let (mut used, mut offered) = (0.0, 0.0);
+        for (step, cluster_mb) in self.cluster_memory_mb.iter().enumerate() {
+            let load = self.total(step);
+            used += load.memory_mb * load.held_apps;
+            offered += cluster_mb * load.held_apps;
+        }
+        super::ratio(used, offered)
+    }
+
     /// The load of all queues together in one step.
     pub fn total(&self, step: usize) -> Load {
         self.queues.iter().map(|queue| queue.loads[step]).fold(Load::default(), |sum, load| Load {

@@ -11,7 +11,7 @@ use super::{
 use crate::conf::capacity::{AutoCreation, CapacityConf};
 use crate::conf::fair::FairSettings;
 use crate::conf::{Conf, SCHEDULER_CLASS, SchedulerKind, Setting, Site};
-use crate::model::{InputError, Millis, Origin, nearest};
+use crate::model::{InputError, Millis, Origin, check_queue_count, check_queue_depth, nearest};
 use crate::workload::{Node, Reshape, Workload};
 
 const NODE_MEMORY: &str = "yarn.nodemanager.resource.memory-mb";
@@ -137,6 +137,8 @@ impl Recipe {
     fn try_build(&self) -> Result<Scenario, InputError> {
         let mut assumptions = self.assumptions.clone();
         let workload = self.workload.reshaped(&self.reshape());
+        check_queue_count(workload.queues().len())?;
+        self.queue_moves.iter().try_for_each(|(_, destination)| check_queue_depth(destination))?;
         let mut conf = self.conf_with_settings()?;
         let is_set = |key: &str| self.settings.iter().any(|setting| setting.key == key);
         assumptions.extend(assumed::declare_queues(&mut conf, &workload, self.is_bare, is_set)?);

@@ -8,7 +8,7 @@ use super::faults::TaskDice;
 use super::masters::MasterProcess;
 use crate::am::{self, Assignment, Master};
 use crate::model::{AppId, ContainerId, Exit, Millis, NEVER, Resource, Rhythm};
-use crate::rm::{Call, FinalState, Overdue, Submission};
+use crate::rm::{Call, FinalState, Overdue, Reason, Submission};
 use crate::workload::{Framework, Job};
 
 /// A job that loses this many containers for each of its tasks, with no success in between, is going round in circles.
@@ -58,12 +58,13 @@ impl Engine<'_> {
         if self.faults.takeover_at.is_some() {
             return self.arrivals.deferred.push((app, job));
         }
-        let accepted = self.translate(&job).and_then(|(submission, assignment)| {
-            self.call(Call::Submit(app, &submission)).map(|()| assignment).map_err(|refusal| refusal.detail)
-        });
+        let accepted = self
+            .translate(&job)
+            .map_err(|cause| Reason::Resource.because(cause))
+            .and_then(|(submission, assignment)| self.call(Call::Submit(app, &submission)).map(|()| assignment));
         let assignment = match accepted {
             Ok(assignment) => assignment,
-            Err(cause) => return self.end_job(app, &job, Ending::Rejected(cause)),
+            Err(refusal) => return self.end_job(app, &job, Ending::Rejected(refusal)),
         };
         let max_setbacks = MAX_SETBACKS_PER_TASK * (job.task_count() + 1);
         let running = RunningJob {

@@ -19,8 +19,8 @@ use std::sync::Arc;
 
 use crate::am::Launch;
 use crate::model::{AppId, ContainerId, Depth, Exit, InputError, Millis, NodeId};
-use crate::rm::ResourceManager;
 use crate::rm::scheduler::PolicyBuilder;
+use crate::rm::{Refusal, ResourceManager};
 use crate::scenario::Scenario;
 use crate::workload::Job;
 
@@ -56,7 +56,7 @@ pub enum Ending {
     Succeeded,
     Failed(String),
     Killed(String),
-    Rejected(String),
+    Rejected(Refusal),
     Unfinished(String),
 }
 

@@ -10,12 +10,15 @@ use std::sync::Arc;
 
 pub use setup::{Inputs, Setup};
 
-use crate::model::{AppId, InputError, Millis, NEVER, write_atomically};
+use crate::model::{AppId, InputError, Millis, NEVER};
+use crate::output::{Mark, create_folder, write_atomically};
 use crate::rm::ResourceManager;
 use crate::scenario::Scenario;
 use crate::sim::{self, Ending, Observer, Options};
 use crate::workload::Job;
 use track::Track;
+
+const RUNTIMES_HEADER: &str = "JobID,real_start_time,real_end_time,simulate_start_time,simulate_end_time";
 
 /// What became of the jobs.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +57,8 @@ pub struct JobTimes {
 
 /// Simulates, and writes `jobruntime.csv` and `realtimetrack.json` into a folder, which is created if need be.
 pub fn run(setup: &Setup, folder: &Path) -> Result<Outcome, InputError> {
-    std::fs::create_dir_all(folder).map_err(|error| InputError::io(folder, &error))?;
+    Mark(RUNTIMES_HEADER).check_replaceable(&folder.join("jobruntime.csv"))?;
+    create_folder(folder)?;
     let (seed, tries) = setup.seed.map_or_else(|| typical::seed(&setup.scenario), |seed| Ok((seed, 1)))?;
     let scenario = Scenario { seed, ..setup.scenario.clone() };
     let track = setup.writes_track.then(|| Track::create(&folder.join("realtimetrack.json"), &scenario));
@@ -66,7 +70,7 @@ pub fn run(setup: &Setup, folder: &Path) -> Result<Outcome, InputError> {
 }
 
 fn write_runtimes(out: &mut dyn Write, jobs: &[JobTimes]) -> io::Result<()> {
-    writeln!(out, "JobID,real_start_time,real_end_time,simulate_start_time,simulate_end_time")?;
+    writeln!(out, "{RUNTIMES_HEADER}")?;
     jobs.iter().try_for_each(|JobTimes { app, submitted_at, recorded_end, finished_at }| {
         writeln!(out, "application_0_{:04},{submitted_at},{recorded_end},{submitted_at},{finished_at}", app.0)
     })
@@ -112,7 +116,7 @@ impl Observer for Recorder {
             Ending::Succeeded => return self.outcome.finished.push(*times),
             Ending::Failed(cause) => format!("failed: {cause}"),
             Ending::Killed(cause) => format!("was killed: {cause}"),
-            Ending::Rejected(cause) => format!("was rejected: {cause}"),
+            Ending::Rejected(refusal) => format!("was rejected: {}", refusal.detail),
             Ending::Unfinished(cause) => format!("did not finish: {cause}"),
         };
         self.outcome.unfinished.push((std::mem::take(id), fate));

@@ -1,6 +1,6 @@
 //! Saves a run as a case folder.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -25,7 +25,12 @@ pub struct Recorder {
 impl Recorder {
     /// Starts a case in `folder`, which is created if need be, with the configuration that the run starts from.
     pub fn create(folder: &Path, conf: &Conf) -> Result<Self, InputError> {
-        fs::create_dir_all(folder).map_err(|error| InputError::io(folder, &error))?;
+        if let Some(file) = [CALLS_FILE, ANSWERS_FILE].map(|name| folder.join(name)).iter().find(|file| file.exists())
+            && !folder.join(CONF_FOLDER).is_dir()
+        {
+            // In a whole case, the configuration shows who wrote it.
+            return Err(InputError::not_ours(file));
+        }
         conf.write(&folder.join(CONF_FOLDER))?;
         let create = |name| {
             let path = folder.join(name);

@@ -42,7 +42,7 @@ impl Tally {
         let mut tally = Self { apps: 1, tasks: job.task_count() as u64, ..Self::default() };
         for (position, stage) in job.stages.iter().enumerate() {
             let waited_ms = if position + 1 == job.stages.len() { job.recorded.shuffle_wait_ms } else { 0 };
-            let ms = stage.tasks.durations_ms().iter().fold(waited_ms as f64, |sum, &ms| sum + ms as f64);
+            let ms = (stage.tasks.total_ms() + i128::from(waited_ms)) as f64;
             let memory_mb = match &job.framework {
                 Framework::Executors(pool) => pool.size.memory_mb as f64 / f64::from(pool.slots),
                 _ => stage.size.memory_mb as f64,

@@ -6,13 +6,14 @@ use crate::model::{InputError, MAX_RESOURCE_TYPES};
 pub const MAX_FILES: usize = 1_000_000;
 /// Of one file, after decompression.
 pub const MAX_FILE_BYTES: u64 = 64 << 30;
-/// How many times its own size a compressed file may grow, once past [`FREE_EXPANSION_BYTES`].
+/// How many times the bytes read so far a compressed file may grow, once past the free bytes or the free lines.
 pub const MAX_EXPANSION: u64 = 200;
 pub const FREE_EXPANSION_BYTES: u64 = 256 << 20;
+pub const FREE_EXPANSION_LINES: usize = 10_000_000;
 pub const MAX_LINE_BYTES: usize = 128 << 20;
 pub const MAX_ROW_BYTES: usize = 1 << 20;
 /// One job of a JSON file.
-pub const MAX_RECORD_BYTES: usize = 512 << 20;
+pub const MAX_RECORD_BYTES: usize = 256 << 20;
 pub const MAX_JSON_OBJECTS: usize = 3_000_000;
 pub const MAX_JSON_COMMAS: usize = 20_000_000;
 /// A file that is read whole: a description or a job's configuration.

@@ -20,6 +20,7 @@ pub use about::About;
 pub use anonymise::anonymised;
 pub use census::{Census, Tally};
 pub use generate::Description;
+pub(crate) use native::WRITTEN_WORKLOAD;
 pub use native::{WorkloadFile, write_workload};
 pub(crate) use read::is_among;
 pub use read::{Format, ReadOptions};

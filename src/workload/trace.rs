@@ -167,17 +167,55 @@ pub struct Stage {
 /// The durations and preferred hosts of a stage's tasks, stored flat because a stage can hold millions.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tasks {
-    durations_ms: Vec<Millis>,
+    durations: Durations,
     /// Where each task's hosts end in `hosts`; empty while no task has any.
     host_ends: Vec<u32>,
     hosts: Vec<HostRef>,
+}
+
+#[derive(Clone, Debug)]
+enum Durations {
+    /// That many of one duration, in no memory of their own.
+    Equal(usize, Millis),
+    Listed(Vec<Millis>),
+}
+
+impl Default for Durations {
+    fn default() -> Self {
+        Self::Equal(0, 0)
+    }
+}
+
+impl PartialEq for Durations {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
+
+impl Durations {
+    fn iter(&self) -> impl Iterator<Item = Millis> + Clone {
+        let (count, each_ms, listed) = match self {
+            Self::Equal(count, each_ms) => (*count, *each_ms, &[][..]),
+            Self::Listed(listed) => (0, 0, &listed[..]),
+        };
+        std::iter::repeat_n(each_ms, count).chain(listed.iter().copied())
+    }
+
+    #[inline]
+    fn push(&mut self, more: usize, ms: Millis) {
+        match self {
+            Self::Listed(listed) => listed.extend(std::iter::repeat_n(ms, more)),
+            Self::Equal(count, each_ms) if *count == 0 || *each_ms == ms => *self = Self::Equal(*count + more, ms),
+            Self::Equal(..) => *self = Self::Listed(self.iter().chain(std::iter::repeat_n(ms, more)).collect()),
+        }
+    }
 }
 
 impl Tasks {
     /// Room for `tasks` tasks that name `hosts` hosts between them.
     pub(super) fn with_capacity(tasks: usize, hosts: usize) -> Self {
         Self {
-            durations_ms: Vec::with_capacity(tasks),
+            durations: Durations::Listed(Vec::with_capacity(tasks)),
             host_ends: Vec::with_capacity(if hosts > 0 { tasks } else { 0 }),
             hosts: Vec::with_capacity(hosts),
         }
@@ -186,33 +224,52 @@ impl Tasks {
     #[inline]
     pub fn push(&mut self, duration_ms: Millis, hosts: &[HostRef]) {
         if !hosts.is_empty() || !self.hosts.is_empty() {
-            self.host_ends.resize(self.durations_ms.len(), 0);
+            self.host_ends.resize(self.len(), 0);
             self.hosts.extend_from_slice(hosts);
             self.host_ends.push(self.hosts.len() as u32);
         }
-        self.durations_ms.push(duration_ms);
+        self.durations.push(1, duration_ms);
     }
 
     /// Adds `count` tasks that are all alike.
     #[inline]
     pub(super) fn push_equal(&mut self, count: usize, duration_ms: Millis, hosts: &[HostRef]) {
         if hosts.is_empty() && self.hosts.is_empty() {
-            self.durations_ms.resize(self.durations_ms.len() + count, duration_ms);
+            self.durations.push(count, duration_ms);
         } else {
             (0..count).for_each(|_| self.push(duration_ms, hosts));
         }
     }
 
     pub fn len(&self) -> usize {
-        self.durations_ms.len()
+        match &self.durations {
+            Durations::Equal(count, _) => *count,
+            Durations::Listed(listed) => listed.len(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.durations_ms.is_empty()
+        self.len() == 0
     }
 
-    pub fn durations_ms(&self) -> &[Millis] {
-        &self.durations_ms
+    #[inline]
+    pub fn duration_ms(&self, task: usize) -> Millis {
+        match &self.durations {
+            Durations::Equal(_, each_ms) => *each_ms,
+            Durations::Listed(listed) => listed[task],
+        }
+    }
+
+    pub fn durations_ms(&self) -> impl Iterator<Item = Millis> + Clone {
+        self.durations.iter()
+    }
+
+    /// The sum of the durations, which can be beyond [`Millis`].
+    pub fn total_ms(&self) -> i128 {
+        match &self.durations {
+            Durations::Equal(count, each_ms) => *count as i128 * i128::from(*each_ms),
+            Durations::Listed(listed) => listed.iter().copied().map(i128::from).sum(),
+        }
     }
 
     /// Whether any task prefers a host.

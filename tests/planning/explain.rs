@@ -53,3 +53,16 @@ fn an_unknown_application_is_bad_usage() {
     let desk = Desk::new(&[job("nightly", 0, 1)], &[NODES]);
     assert_says(&desk.expect(2, "explain case.toml --app nightyl").err, &["did you mean `nightly`?"]);
 }
+
+#[test]
+fn a_full_cluster_is_named_although_the_wait_is_for_others_turns() {
+    // The small job would fit in the gap of 3 GB, but a larger ask stands ahead of it in the queue.
+    let large = with(job("large", 0, 0), "stages", json!([{ "count": 150, "duration": "1m", "memory": "4g" }]));
+    let nodes = "[[nodes]]\ncount = 2\nmemory = \"32g\"\nvcores = 32";
+    let desk = Desk::new(
+        &[large, with(job("small", 30, 1), "user", "bob"), with(job("next", 30, 1), "user", "bob")],
+        &[nodes],
+    );
+    assert_says(&desk.expect(0, "run case.toml").out, &["`heartbeat`", "in effect full: 9"]);
+    assert_says(&desk.expect(0, "explain case.toml --app small").out, &["in effect full", "nodes = 3\n  This helps"]);
+}

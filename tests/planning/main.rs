@@ -1,6 +1,8 @@
 //! The commands that simulate scenarios, tested through the binary.
 
 mod explain;
+mod limits;
+mod outputs;
 mod run;
 mod size;
 mod statistics;

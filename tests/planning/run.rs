@@ -78,19 +78,6 @@ fn scenarios_with_one_stem_are_told_apart_by_their_folders() {
 }
 
 #[test]
-fn files_that_yarnsim_did_not_write_are_left_alone() {
-    let desk = Desk::new(&two_jobs(), &[NODES]);
-    desk.write("reports/case/notes.txt", "mine");
-    desk.write("reports/case/receipt.json", "mine");
-    desk.expect(0, "run case.toml");
-    desk.expect(0, "run case.toml");
-    assert_eq!([desk.read("reports/case/notes.txt"), desk.read("reports/case/receipt.json")], ["mine", "mine"]);
-    desk.write("site/index.html", "my home page");
-    assert_says(&desk.expect(2, "run case.toml --out site").err, &["index.html", "--out"]);
-    assert_eq!(desk.read("site/index.html"), "my home page");
-}
-
-#[test]
 fn an_assumption_is_said_once_for_a_whole_sweep() {
     let desk = Desk::new(&[with(job("a", 0, 1), "queue", "etl")], &[NODES, "[sweep]\nnodes = [1, 2, 3]"]);
     assert_eq!(desk.expect(0, "run case.toml").err.matches("the workload's are assumed").count(), 1);

@@ -44,9 +44,10 @@ fn an_unfinished_sweep_resumes_without_repeating_a_run() {
     desk.expect(0, "run case.toml --shard 1/2");
     let finished = "reports/case/nodes=1_scheduler=capacity_seed=3/apps.csv";
     let original = desk.read(finished);
-    desk.write(finished, "not written again");
+    let marked = format!("{original}not written again");
+    desk.write(finished, &marked);
     assert_says(&desk.expect(0, "run case.toml").err, &["finished 4 of the 8 runs"]);
-    assert_eq!(desk.read(finished), "not written again");
+    assert_eq!(desk.read(finished), marked);
     desk.write(finished, &original);
     desk.assert_same_files("whole", "reports");
 }

@@ -18,6 +18,7 @@ fn the_written_settings_give_the_promised_gain_and_hold_no_needless_change() {
     let (searched, confirmed) = (&result["search_seeds"], &result["confirmation"]["seeds"]);
     assert!(confirmed.as_array().unwrap().iter().all(|seed| !searched.as_array().unwrap().contains(seed)));
     let diff = desk.read("reports/case-tuned/changes.diff");
+    let diff = diff.strip_prefix("# Written by yarnsim tune.\n").unwrap();
     assert!(
         diff.starts_with(&format!("+ {PREFIX}.maximum-am-resource-percent = ")) && diff.lines().count() == 1,
         "{diff}"

@@ -140,3 +140,17 @@ fn values_larger_than_the_readers_window_are_read_whole_and_lines_still_count() 
     assert!(jobs(&read(&trace).unwrap()).iter().all(|job| durations(job) == [[1_234_567; 20_000]]));
     assert_eq!(refusal(trace + "{\"job.tasks\":\n 7}").0, Some(60_002));
 }
+
+#[test]
+fn a_bomb_of_short_lines_is_stopped_long_before_its_end() {
+    let bomb = [gzip(b"{\"job.tasks\": []}"), gzip(&vec![b'\n'; 1 << 20]).repeat(5000)].concat();
+    assert!(refusal(bomb).1.contains("200 times its compressed size"));
+}
+
+#[test]
+fn a_log_with_no_break_spaces_keeps_its_nodes() {
+    let log = sample_text("resourcemanager.log");
+    let (plain, pasted) = (read(&log).unwrap(), read(log.replace("from node ", "from\u{a0}node\u{a0}")).unwrap());
+    assert!(log.contains("from node ") && !plain.cluster().is_empty());
+    assert_eq!((pasted.cluster(), jobs(&pasted)), (plain.cluster(), jobs(&plain)));
+}

@@ -57,7 +57,7 @@ fn jobs(workload: &Workload) -> Vec<Arc<Job>> {
 }
 
 fn durations(job: &Job) -> Vec<Vec<i64>> {
-    job.stages.iter().map(|stage| stage.tasks.durations_ms().to_vec()).collect()
+    job.stages.iter().map(|stage| stage.tasks.durations_ms().collect()).collect()
 }
 
 fn assumes(workload: &Workload, words: &str) -> bool {

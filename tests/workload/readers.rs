@@ -152,7 +152,7 @@ fn hadoop_2_states_sizes_in_the_schedulers_own_lines() {
 fn totals_become_containers_that_hold_as_much_for_as_long() {
     let [finished, running] = &jobs(&sample("apps.json"))[..] else { panic!("expected two jobs") };
     let (master, stage) = (&finished.master, &finished.stages[0]);
-    let task_ms = stage.tasks.durations_ms()[0];
+    let task_ms = stage.tasks.duration_ms(0);
     assert_eq!(master.startup_ms.unwrap() + task_ms + master.exit_ms.unwrap(), 100_000);
     let held = master.size.memory_mb * 100_000 + stage.size.memory_mb * task_ms * stage.tasks.len() as i64;
     assert!((held / 1000 - 4_096_000).abs() < 100, "{held}");

@@ -47,3 +47,11 @@ fn what_is_ambiguous_is_refused() {
         assert!(refusal.0 == Some(line) && refusal.1.contains(cause), "{sheet}: {refusal:?}");
     }
 }
+
+#[test]
+fn natural_headings_are_understood() {
+    let sheet =
+        "App ID,Submission time (s),Task runtime (hrs),Num containers,Memory per task (GB),vCPUs,Queue name,Username";
+    let plain = "id,submit,duration,tasks,memory,vcores,queue,user\na,5s,2h,7,3g,4,etl,ann";
+    assert_eq!(jobs(&read(format!("{sheet}\na,5,2,7,3,4,etl,ann")).unwrap()), jobs(&read(plain).unwrap()));
+}

@@ -8,7 +8,8 @@ use super::{ClientArgs, Done, fetch, token};
 use crate::cli::output::print;
 use crate::live::rest::Transition;
 use crate::live::{Client, Problem, Setup};
-use crate::model::{InputError, write_atomically};
+use crate::model::InputError;
+use crate::output::write_atomically;
 
 /// Administer the live cluster's ResourceManagers
 #[derive(Args)]

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::keys::{Keys, configured_labels, labelled};
-use super::queue::{MASTER_FRACTION, MAX_QUEUE_DEPTH, Outline, USER_LIMIT_FACTOR};
+use super::queue::{MASTER_FRACTION, Outline, USER_LIMIT_FACTOR};
 use super::{CapacityConf, LabelAccess, QueueConf, ShareConf, Source, key, siblings};
 use crate::conf::Acl;
-use crate::model::InputError;
+use crate::model::{InputError, MAX_QUEUE_DEPTH};
 
 const MANAGED_TEMPLATE: &str = "leaf-queue-template";
 const FLEXIBLE: &str = "auto-queue-creation-v2";

@@ -127,6 +127,7 @@ impl CapacityConf {
             dominant_resources: read_calculator(table, site)?,
             legacy_mode: table.bool(&key("legacy-queue-mode.enabled"), true)?,
         };
+        queue::check_size(table)?;
         let root = Arc::new(QueueConf::read_tree(&source, None, ROOT)?);
         let management_interval = "yarn.resourcemanager.monitor.capacity.queue-management.monitoring-interval";
         let expiry_s = table.int(&key("auto-queue-creation-v2.queue-expiration-time"), 300)?;

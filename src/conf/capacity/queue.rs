@@ -6,11 +6,9 @@ use std::sync::Arc;
 use super::keys::{Keys, configured_labels, labelled};
 use super::share::{in_mebi, split_number};
 use super::{AutoCreation, LabelAccess, PriorityAcls, Role, ShareConf, Source, key, siblings};
-use crate::conf::{Acl, java};
-use crate::model::{InputError, Origin, Resource, ResourceTypes};
+use crate::conf::{Acl, Table, java};
+use crate::model::{InputError, MAX_QUEUE_DEPTH, Origin, Resource, ResourceTypes, check_queue_count};
 
-/// The most levels of queues, the root included.
-pub(super) const MAX_QUEUE_DEPTH: usize = 64;
 pub(super) const MASTER_FRACTION: &str = "maximum-am-resource-percent";
 pub(super) const USER_LIMIT_FACTOR: &str = "user-limit-factor";
 
@@ -225,6 +223,16 @@ impl LeafConf {
 
 fn own_or_cluster_wide(keys: &Keys, name: &str, default: f32) -> Result<f32, InputError> {
     keys.float(name, keys.table.float(&key(name), default)?)
+}
+
+/// Refuses a tree that is too large, before any of it is read.
+pub(super) fn check_size(table: &Table) -> Result<(), InputError> {
+    let mut count = 0;
+    for key in table.keys_under(super::PREFIX).filter(|key| key.ends_with(".queues")) {
+        count += java::list(&table.get(key)?.unwrap_or_default()).count();
+        check_queue_count(count).map_err(|error| table.error(key, error.cause))?;
+    }
+    Ok(())
 }
 
 fn read_child_names(keys: &Keys, path: &str) -> Result<Vec<String>, InputError> {

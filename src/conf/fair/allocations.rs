@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::queue::Setting;
 use super::{DeclaredQueue, Placement, QueueSettings, ROOT, SharingPolicy, Submitter, value};
 use crate::conf::{Acl, Conf, Element};
-use crate::model::{InputError, Origin, ResourceTypes};
+use crate::model::{InputError, Origin, ResourceTypes, check_queue_count, check_queue_depth};
 
 /// The top-level elements that give every queue, or the root, a default; and the queue element that each stands for.
 const DEFAULTS: [(&str, &str); 9] = [
@@ -193,6 +193,9 @@ impl Allocations {
     fn read_queue(&mut self, element: &Element, parent: Option<&str>, types: &ResourceTypes) -> Result<(), InputError> {
         let name = queue_name(element)?;
         let path = parent.map_or_else(|| name.to_owned(), |parent| format!("{parent}.{name}"));
+        check_queue_depth(&path)
+            .and(check_queue_count(self.queues.len() + 1))
+            .map_err(|error| error.at(element.origin.clone()))?;
         let (children, fields): (Vec<_>, Vec<_>) = element.children.iter().partition(|child| is_queue(child));
         for child in &children {
             self.read_queue(child, Some(&path), types)?;

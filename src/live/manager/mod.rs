@@ -27,7 +27,8 @@ use super::http::{Listener, Server};
 use super::setup::{Peer, number};
 use super::{Client, Principal, Secret, Setup, Stop, log, store, wall_clock_ms};
 use crate::conf::Site;
-use crate::model::{InputError, Millis, write_atomically};
+use crate::model::{InputError, Millis};
+use crate::output::write_atomically;
 use crate::rm::{Pace, ResourceManager};
 
 const PREFIX: &str = "yarn.resourcemanager";

@@ -156,7 +156,7 @@ pub(super) fn check_workload(
 /// For each stage, the size of its containers and the time for which they are held in all.
 fn memory_held(job: &Job) -> impl Iterator<Item = (i64, f64)> {
     job.stages.iter().map(|stage| {
-        let work_ms: f64 = stage.tasks.durations_ms().iter().map(|ms| *ms as f64).sum();
+        let work_ms = stage.tasks.total_ms() as f64;
         match &job.framework {
             Framework::Executors(pool) => (pool.size.memory_mb, work_ms / f64::from(pool.slots.max(1))),
             _ => (stage.size.memory_mb, work_ms),

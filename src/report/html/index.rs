@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use askama::Template;
-
 use super::axis::Axis;
 use super::chart::{Chart, Figure, GREY, HALF, INK, Mark, PALETTE, WIDE};
 use super::{MAX_BARS, Page, cause_figure};
@@ -38,7 +36,7 @@ pub(in crate::report) fn write_index(comparison: &Comparison, out: &mut dyn Writ
         tables: comparison.tables.iter().cloned().chain([resources(entries)]).collect(),
         notes: notes.into_iter().take(MAX_NOTES).cloned().collect(),
     };
-    page.write_into(out)
+    page.write(out)
 }
 
 /// A bar for each run that is dark up to the median and light up to the 95th percentile.

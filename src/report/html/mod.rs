@@ -17,7 +17,7 @@ use self::colours::QueueColours;
 pub(super) use self::index::write_index;
 use super::cause::counted;
 use super::table::format_percent;
-use super::{Cause, Cell, Finding, Measures, RunReport, Table, Unit};
+use super::{Cause, Cell, Finding, Measures, RunReport, Table, Unit, printable};
 use crate::model::units::{format_count, format_duration, format_memory};
 
 /// The most bars in one chart.
@@ -36,6 +36,13 @@ struct Page<'a> {
     figures: Vec<Figure>,
     tables: Vec<Table>,
     notes: Vec<String>,
+}
+
+impl Page<'_> {
+    /// The template has escaped the markup in users' names, but not their control characters.
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.render().map_err(io::Error::other)?.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
+    }
 }
 
 pub(super) fn write_run(report: &RunReport, out: &mut dyn Write) -> io::Result<()> {
@@ -71,7 +78,7 @@ pub(super) fn write_run(report: &RunReport, out: &mut dyn Write) -> io::Result<(
         tables: run_tables::all(report, &colours),
         notes,
     };
-    page.write_into(out)
+    page.write(out)
 }
 
 /// A bar for each of the named sets of applications, split by cause. Nothing if none was ever held back.

@@ -22,7 +22,7 @@ pub(super) fn ideal_runtime_ms(job: &Job, timing: &Timing) -> Millis {
 }
 
 fn work_ms(stage: &Stage, framework: &Framework) -> Millis {
-    let durations_ms = stage.tasks.durations_ms().iter().copied();
+    let durations_ms = stage.tasks.durations_ms();
     let longest_ms = durations_ms.clone().max().unwrap_or(0);
     let Framework::Executors(pool) = framework else { return longest_ms };
     let slots = (i64::from(pool.slots) * i64::from(pool.max)).max(1);

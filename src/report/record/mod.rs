@@ -15,8 +15,8 @@ use std::path::Path;
 use self::containers::ContainerLog;
 use self::recorder::Recorder;
 use super::RunReport;
-use super::files::create_folder;
-use crate::model::{InputError, write_atomically};
+use crate::model::InputError;
+use crate::output::{create_folder, write_atomically};
 use crate::scenario::Scenario;
 use crate::sim::{self, Observer, Options};
 

@@ -302,7 +302,10 @@ impl Observer for Recorder<'_, '_> {
             Ending::Succeeded => (AppState::Succeeded, Some(now), None),
             Ending::Failed(reason) => (AppState::Failed, Some(now), Some(reason)),
             Ending::Killed(reason) => (AppState::Killed, Some(now), Some(reason)),
-            Ending::Rejected(reason) => (AppState::Rejected, None, Some(reason)),
+            Ending::Rejected(refusal) => {
+                row.rejection = Some(refusal.reason);
+                (AppState::Rejected, None, Some(refusal.detail))
+            }
             Ending::Unfinished(reason) => {
                 let held_back = self.waits.cause(app).map(|cause| format!("it was stuck, because {}", cause.meaning()));
                 (AppState::Unfinished, None, held_back.or(Some(reason)))

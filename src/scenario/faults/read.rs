@@ -6,7 +6,7 @@ use super::wire::{Chance, Failover, Gap, JobFault, JobFaultKind, Outage, Reconfi
 use super::{Faults, Happening, Incident, JobFate, OutageKind, TaskFaults, When};
 use crate::conf::Conf;
 use crate::model::units::DurationMs;
-use crate::model::{InputError, Millis, NEVER, Origin};
+use crate::model::{InputError, Millis, NEVER, Origin, check_queue_depth};
 use crate::scenario::file::{NodeGroup, ScenarioFile};
 use crate::scenario::study::{Source, setting};
 use crate::scenario::{Factor, Override};
@@ -111,6 +111,7 @@ impl Source<'_> {
 
     fn job_fault(&self, table: &Spanned<JobFault>) -> Result<Incident, InputError> {
         let fault = table.get_ref();
+        fault.queue.iter().try_for_each(|queue| check_queue_depth(queue))?;
         let fate = match (fault.kind, &fault.queue, fault.priority) {
             (JobFaultKind::Kill, None, None) => JobFate::Kill,
             (JobFaultKind::Move, Some(queue), None) => JobFate::Move(queue.clone()),

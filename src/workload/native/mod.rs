@@ -6,4 +6,4 @@ mod write;
 
 pub(super) use read::read;
 pub use wire::WorkloadFile;
-pub use write::write_workload;
+pub use write::{WRITTEN_WORKLOAD, write_workload};

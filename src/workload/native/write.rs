@@ -7,11 +7,15 @@ use serde::Serialize;
 use super::wire::{self, StageRef, VERSION};
 use crate::model::units::{DurationMs, MemoryMb};
 use crate::model::{Millis, Size};
+use crate::output::Mark;
 use crate::workload::{Executors, Framework, Host, Job, JobStream, Master, Node, Stage};
+
+/// Tells a written workload from one that a person typed.
+pub const WRITTEN_WORKLOAD: Mark = Mark("\"description\": \"Written by yarnsim\"");
 
 /// Writes `nodes` and the jobs of `stream` in our own format, holding one job at a time. Returns the number of jobs.
 pub fn write_workload(out: &mut dyn Write, nodes: &[Node], stream: JobStream) -> io::Result<usize> {
-    write!(out, "{{\"yarnsim_workload\": {VERSION},")?;
+    write!(out, "{{\"yarnsim_workload\": {VERSION}, {},", WRITTEN_WORKLOAD.0)?;
     if !nodes.is_empty() {
         write_list(out, "nodes", nodes.iter().map(|stated| Ok(node(stated))))?;
         out.write_all(b",")?;
@@ -147,7 +151,7 @@ fn stage(stage: &Stage, position: usize, hosts: &[String]) -> wire::Stage {
 /// Each run of equal tasks becomes one entry.
 fn tasks(stage: &Stage, hosts: &[String]) -> Vec<wire::Task> {
     let mut entries: Vec<wire::Task> = Vec::new();
-    for (task, &duration_ms) in stage.tasks.durations_ms().iter().enumerate() {
+    for (task, duration_ms) in stage.tasks.durations_ms().enumerate() {
         let preferred = stage.tasks.hosts(task);
         match entries.last_mut() {
             Some(last) if last.duration.0 == duration_ms && stage.tasks.hosts(task - 1) == preferred => {

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::hosts::Hosts;
 use super::{Format, ReadOptions, dependencies};
 use crate::model::units::format_count;
-use crate::model::{InputError, Millis, Origin};
+use crate::model::{InputError, Millis, Origin, check_queue_depth};
 use crate::workload::generate::Generator;
 use crate::workload::limits::{self, MAX_JOBS, MAX_REPLICAS, MAX_STAGES, MAX_TASKS, MAX_TASKS_PER_JOB};
 use crate::workload::{About, HostRef, Job, Tasks, Workload};
@@ -199,6 +199,7 @@ impl Collector {
         limits::at_most(self.stages, MAX_STAGES, "stages in a trace")?;
         limits::at_most(job.task_count(), MAX_TASKS_PER_JOB, "tasks in one job")?;
         limits::unix_ms("the submission time", job.submit_ms)?;
+        check_queue_depth(&job.queue)?;
         while self.is_taken(&job.id) {
             let claims = self.claims.entry(job.id.clone()).or_insert(1);
             *claims += 1;

@@ -1,15 +1,18 @@
 //! From paths to bytes: folders, globs, decompression and byte-order marks.
 
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
 use crate::model::{InputError, Origin};
 use crate::workload::limits::{
-    self, FREE_EXPANSION_BYTES, MAX_DOCUMENT_BYTES, MAX_EXPANSION, MAX_FILE_BYTES, MAX_FILES, MAX_LINE_BYTES,
+    self, FREE_EXPANSION_BYTES, FREE_EXPANSION_LINES, MAX_DOCUMENT_BYTES, MAX_EXPANSION, MAX_FILE_BYTES, MAX_FILES,
+    MAX_LINE_BYTES,
 };
 
 /// How much of a file decides its format.
@@ -172,15 +175,14 @@ pub fn cut_short() -> InputError {
 }
 
 fn decoded(file: File) -> io::Result<Peeked> {
-    let size = file.metadata().ok().filter(fs::Metadata::is_file).map(|known| known.len());
-    let most = size.map_or(MAX_FILE_BYTES, |size| size.saturating_mul(MAX_EXPANSION));
-    let raw = peek(Box::new(file), 4)?;
+    let raw_bytes = Rc::default();
+    let raw = peek(Box::new(Counted { file, bytes: Rc::clone(&raw_bytes) }), 4)?;
     let plain: Box<dyn Read> = match raw.get_ref().0.get_ref()[..] {
         [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(raw)),
         [0x28, 0xb5, 0x2f, 0xfd] => Box::new(Zstd { frame: None, rest: Some(BufReader::new(raw)) }),
         _ => Box::new(raw),
     };
-    let bounded = Bounded { plain, left: most.clamp(FREE_EXPANSION_BYTES, MAX_FILE_BYTES) };
+    let bounded = Bounded { plain, raw_bytes, bytes: 0, expanded_lines: 0 };
     peek(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bounded)), HEAD_BYTES)
 }
 
@@ -190,18 +192,40 @@ fn peek(mut source: Box<dyn Read>, bytes: u64) -> io::Result<Peeked> {
     Ok(Cursor::new(head).chain(source))
 }
 
+struct Counted {
+    file: File,
+    bytes: Rc<Cell<u64>>,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer).inspect(|&count| self.bytes.update(|bytes| bytes + count as u64))
+    }
+}
+
+/// Stops a decompression bomb early. Lines count too, because a short one costs far more than its bytes.
 struct Bounded {
     plain: Box<dyn Read>,
-    left: u64,
+    raw_bytes: Rc<Cell<u64>>,
+    bytes: u64,
+    /// The lines that came while the file was over [`MAX_EXPANSION`].
+    expanded_lines: usize,
 }
 
 impl Read for Bounded {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.plain.read(buffer)?;
-        self.left = self.left.checked_sub(count as u64).ok_or_else(|| {
-            let gib = MAX_FILE_BYTES >> 30;
-            io::Error::other(format!("the file grows past the limit of {gib} GiB or {MAX_EXPANSION} times its size"))
-        })?;
+        self.bytes += count as u64;
+        if self.bytes > MAX_FILE_BYTES {
+            return Err(io::Error::other(format!("the file is larger than the limit of {} GiB", MAX_FILE_BYTES >> 30)));
+        } else if self.bytes > self.raw_bytes.get() * MAX_EXPANSION {
+            let ends = |end| memchr::memchr_iter(end, &buffer[..count]).count();
+            self.expanded_lines += ends(b'\n').max(ends(b'\r'));
+            if self.bytes > FREE_EXPANSION_BYTES || self.expanded_lines > FREE_EXPANSION_LINES {
+                let cause = format!("the file grows past the limit of {MAX_EXPANSION} times its compressed size");
+                return Err(io::Error::other(cause + "; if it really is a trace, unpack it first"));
+            }
+        }
         Ok(count)
     }
 }

@@ -232,7 +232,7 @@ impl Json {
         limits::at_most(kept, MAX_RECORD_BYTES, "bytes in one JSON value").map_err(|error| error.at(origin.clone()))?;
         let room = MAX_RECORD_BYTES.saturating_sub(bytes.len());
         let wanted = WINDOW_BYTES + (7 * kept.max(self.largest_value)).min(room);
-        bytes.reserve(wanted);
+        bytes.reserve_exact(wanted);
         let read = self.input.by_ref().take(wanted as u64).read_to_end(&mut bytes);
         let line_of = |before: &[u8]| origin.at_line(self.line + memchr::memchr_iter(b'\n', before).count());
         self.at_end = read.map_err(|error| unreadable(&error).at(line_of(&bytes)))? < wanted;

@@ -103,6 +103,7 @@ fn add_entry(entry: &Entry, out: &mut Collector) -> Result<(), InputError> {
     };
     let job = job(entry, tasks, out)?;
     let copies = limits::within("job.count", entry.copies.map_or(1, |count| count.0), 0, MAX_JOBS as i64)? as usize;
+    out.assume_for(usize::from(copies == 0), "job", "a `job.count` of 0 is taken as 1, as in SLS");
     if copies <= 1 {
         return out.add(job);
     }
@@ -205,6 +206,7 @@ fn stages(tasks: &[Task], kind: Kind, out: &mut Collector) -> Result<Vec<Stage>,
         }
         for task in alike {
             let count = task.count.map_or(1, |count| count.0);
+            out.assume_for(usize::from(count == 0), "task", "a `count` of 0 is taken as 1, as in SLS");
             let count = limits::within("a task's count", count, 0, MAX_TASKS_PER_JOB as i64)?.max(1) as usize;
             let host = task.host.as_deref().filter(|host| !host.is_empty());
             let host: Option<HostRef> = host.map(|host| out.hosts.named(host)).transpose()?;

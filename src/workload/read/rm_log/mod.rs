@@ -31,6 +31,7 @@ const LINES: [(&str, Handler); 5] = [
 ];
 
 static FINDERS: LazyLock<[Finder; 5]> = LazyLock::new(|| LINES.map(|(text, _)| Finder::new(text)));
+static NO_BREAK_SPACE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\u{a0}"));
 
 pub fn recognises(head: &str) -> bool {
     let marks =
@@ -59,6 +60,9 @@ impl Log {
     pub fn read(&mut self, input: Input, out: &mut Collector) -> Result<(), InputError> {
         self.file = Some(input.origin.clone());
         input.lines(|line| {
+            // A log that was pasted from a web page has no-break spaces.
+            let spaced = NO_BREAK_SPACE.find(line.as_bytes()).map(|_| line.replace('\u{a0}', " "));
+            let line = spaced.as_deref().unwrap_or(line);
             let mut kinds = FINDERS.iter().zip(&LINES);
             let found = kinds.find_map(|(finder, (_, take))| Some((finder.find(line.as_bytes())?, take)));
             let taken = found.map_or(Ok(()), |(start, take)| take(self, line, &line[start..]));

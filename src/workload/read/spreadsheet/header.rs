@@ -24,26 +24,37 @@ pub enum Column {
     Deadline,
 }
 
-/// The names of each column, in lower case with `_` between words. The first is the documented one.
+/// The names of each column, in lower case with `_` between words. A misspelling is compared with the first of a row.
 const NAMES: &[(Column, &[&str])] = &[
     (Column::Id, &["id", "job", "job_id", "app", "app_id", "application", "application_id"]),
-    (Column::Name, &["name", "job_name"]),
-    (Column::Submit, &["submit", "submit_time", "submitted", "start", "start_time", "arrival"]),
-    (Column::Duration, &["duration", "task_duration", "runtime", "run_time"]),
-    (Column::Tasks, &["tasks", "containers", "count", "num_tasks", "task_count"]),
-    (Column::Memory, &["memory", "mem", "task_memory", "container_memory"]),
-    (Column::Vcores, &["vcores", "cores", "cpus", "cpu", "task_vcores"]),
-    (Column::MasterMemory, &["am_memory", "master_memory"]),
-    (Column::Queue, &["queue", "pool"]),
-    (Column::User, &["user", "owner"]),
+    (Column::Name, &["name", "job_name", "app_name", "application_name"]),
+    (
+        Column::Submit,
+        &["submit", "submit_time", "submit_at", "submitted", "submitted_at", "submission", "submission_time"],
+    ),
+    (Column::Submit, &["start", "start_time", "started", "started_at", "arrival", "arrival_time"]),
+    (Column::Duration, &["duration", "task_duration", "container_duration", "runtime", "task_runtime", "task_time"]),
+    (Column::Tasks, &["tasks", "num_tasks", "n_tasks", "number_of_tasks", "task_count", "count"]),
+    (Column::Tasks, &["containers", "num_containers", "n_containers", "number_of_containers", "container_count"]),
+    (Column::Memory, &["memory", "task_memory", "container_memory", "memory_per_task", "memory_per_container"]),
+    (Column::Memory, &["mem", "task_mem", "container_mem", "mem_per_task", "ram"]),
+    (
+        Column::Vcores,
+        &["vcores", "vcore", "task_vcores", "container_vcores", "vcores_per_task", "vcores_per_container"],
+    ),
+    (Column::Vcores, &["cores", "task_cores", "cores_per_task", "cpus", "cpu", "vcpus"]),
+    (Column::MasterMemory, &["am_memory", "am_mem", "master_memory"]),
+    (Column::Queue, &["queue", "queue_name", "pool"]),
+    (Column::User, &["user", "user_name", "owner"]),
     (Column::Priority, &["priority"]),
     (Column::Label, &["label", "node_label"]),
     (Column::After, &["after", "depends_on", "depends", "dependencies"]),
     (Column::Deadline, &["deadline"]),
 ];
 
-const UNITS: [&str; 16] = [
-    "ms", "s", "sec", "secs", "seconds", "m", "min", "mins", "minutes", "h", "hours", "days", "mb", "mib", "gb", "gib",
+const UNITS: [&str; 18] = [
+    "ms", "s", "sec", "secs", "seconds", "m", "min", "mins", "minutes", "h", "hr", "hrs", "hours", "days", "mb", "mib",
+    "gb", "gib",
 ];
 
 /// A column of the file, with the unit that its heading gives to bare numbers, as in `memory (GB)`.

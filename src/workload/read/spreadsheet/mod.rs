@@ -2,6 +2,7 @@
 
 mod header;
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 
 use super::collector::is_unix_time;
@@ -174,19 +175,25 @@ impl Row<'_> {
 }
 
 fn when(text: &str, unit: Option<&str>) -> Result<When, String> {
-    if let Some(ms) = clock::date_time_ms(text) {
+    if !text.bytes().any(|byte| matches!(byte, b':' | b'-' | b'/' | b'.')) {
+        offset_or_date(text, unit)
+    } else if let Some(ms) = clock::date_time_ms(text) {
         Ok(When::Date(ms))
     } else if let Some(ms) = clock::time_of_day_ms(text) {
         Ok(When::TimeOfDay(ms))
     } else if text.matches(['/', '.', '-']).count() > 1 {
         Err(format!("`{text}` is not a date with the year first, such as 2024-03-01 09:30"))
     } else {
-        duration_ms(text, unit).map(|ms| if is_unix_time(ms) { When::Date(ms) } else { When::After(ms) })
+        offset_or_date(text, unit)
     }
 }
 
+fn offset_or_date(text: &str, unit: Option<&str>) -> Result<When, String> {
+    duration_ms(text, unit).map(|ms| if is_unix_time(ms) { When::Date(ms) } else { When::After(ms) })
+}
+
 fn duration_ms(text: &str, unit: Option<&str>) -> Result<Millis, String> {
-    match text.matches(':').count() {
+    match text.bytes().filter(|byte| *byte == b':').count() {
         0 => parse_duration_ms(&with_unit(text, unit)?).map_err(|cause| match unit {
             None if text.parse::<f64>().is_ok() => {
                 format!("{cause}; or name one in the heading, as in `duration (min)`")
@@ -199,16 +206,22 @@ fn duration_ms(text: &str, unit: Option<&str>) -> Result<Millis, String> {
 }
 
 /// Adds the heading's unit to a bare number, and turns a decimal comma into a point.
-fn with_unit(text: &str, unit: Option<&str>) -> Result<String, String> {
+fn with_unit<'t>(text: &'t str, unit: Option<&str>) -> Result<Cow<'t, str>, String> {
+    if unit.is_none() && !text.bytes().any(|byte| byte == b',') {
+        return Ok(text.into());
+    }
     let (number, own_unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     if let Some((_, fraction)) = number.trim().split_once(',').filter(|(_, fraction)| fraction.len() == 3) {
         return Err(format!("`{text}` could have a decimal comma or a separator before {fraction}: write it without"));
     }
-    Ok(number.replace(',', ".") + if own_unit.is_empty() { unit.unwrap_or("") } else { own_unit })
+    Ok((number.replace(',', ".") + if own_unit.is_empty() { unit.unwrap_or("") } else { own_unit }).into())
 }
 
 /// A whole number, perhaps with separators between its thousands or with zeros after its point.
 fn whole<T: std::str::FromStr>(text: &str) -> Result<T, String> {
+    if let Ok(plain) = text.parse() {
+        return Ok(plain);
+    }
     let digits = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| text.strip_suffix(zeros)).unwrap_or(text);
     let mut groups = digits.split([',', ' ', '\u{a0}', '\u{202f}', '\'']);
     let first = groups.next().unwrap_or_default().to_owned();
