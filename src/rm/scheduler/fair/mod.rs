@@ -104,7 +104,7 @@ impl Fair {
     /// Notes that a node's room or reservation may have changed.
     #[inline]
     fn note_room(&mut self, cluster: &Cluster, node: NodeId) {
-        self.review_barrenness(cluster, node);
+        self.resurvey_room(cluster, node);
         self.refile_vacancy(cluster, node);
     }
 

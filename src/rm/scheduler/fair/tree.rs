@@ -161,7 +161,7 @@ impl Fair {
         let apps = self.app_ids();
         apps.iter().for_each(|app| self.unseat_app(*app));
         self.cluster_has_changed = false;
-        self.preemption.forget_barren_nodes();
+        self.preemption.forget_surveys();
         self.reservation_caps.recount(cluster, self.settings.reservable_nodes);
         self.scale.total = cluster.total;
         self.delay = DelayRule::new(self.settings.locality_delay, cluster.node_count);

@@ -1,11 +1,11 @@
 //! Preemption. A scan after each update tick finds who is starved. A round of preemption then marks victims for
 //! them, gives them claims on the victims' nodes, and kills the victims of earlier rounds whose wait is over.
 
-mod barren;
 mod claims;
 mod echoes;
 mod rows;
 mod starvation;
+mod surveys;
 mod victims;
 
 use std::collections::VecDeque;
@@ -26,7 +26,7 @@ pub(super) struct Preemption {
     /// By node, oldest first.
     claims: Vec<Vec<claims::Claim>>,
     /// By node.
-    barren: Vec<barren::Barren>,
+    surveys: Vec<Option<surveys::Survey>>,
     /// The victims that are still alive.
     marked: FxHashSet<ContainerId>,
     /// Each victim and when it is killed, soonest first.
@@ -53,7 +53,7 @@ pub(super) struct AppPreemption {
     has_valid_claims: bool,
     /// The sum of its containers that are victims.
     marked: Resource,
-    /// The least of its containers on nodes that are barren because it cannot spare them.
+    /// The least of its containers that surveys have found it unable to spare.
     watched_for: Option<Resource>,
     may_lose_master: bool,
     rows: rows::RowOrder,
@@ -65,8 +65,8 @@ impl Preemption {
     }
 
     /// For when the nodes or the settings have changed.
-    pub fn forget_barren_nodes(&mut self) {
-        self.barren.clear();
+    pub fn forget_surveys(&mut self) {
+        self.surveys.clear();
     }
 
     pub fn next_useful_round(&self) -> Millis {

@@ -1,8 +1,8 @@
 //! The search for containers whose end would make room for one of a starved application's.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
-use super::barren::Barren;
 use super::rows::Wanted;
 use super::what_is_left;
 use crate::model::{NodeId, PlaceId, Resource, SizeId};
@@ -13,10 +13,18 @@ use crate::rm::{Cluster, Held, java_order};
 /// The searches of one round of preemption.
 #[derive(Debug, Default)]
 pub(super) struct Hunt {
-    /// How many nodes at the start of Hadoop's order cannot serve an aim. Within a round, they never will.
-    hopeless: FxHashMap<Aim, usize>,
+    /// For each aim and place, the nodes that are still worth a look. Within a round, no node gains anything to yield.
+    prospects: FxHashMap<(Aim, PlaceId), Prospects>,
     /// The searches that have found nothing since the last that found something.
     in_vain: FxHashSet<(PlaceId, SizeId, bool)>,
+}
+
+/// Positions in a list of nodes.
+#[derive(Debug, Default)]
+struct Prospects {
+    /// Those that earlier searches reached and could not rule out, ascending.
+    passed: SmallVec<[usize; 4]>,
+    first_unseen: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,13 +72,27 @@ impl Hunt {
     fn first_at(&mut self, fair: &mut Fair, cluster: &Cluster, place: PlaceId, aim: Aim) -> Option<Victims> {
         let (mut best, size) = (None::<Victims>, cluster.size(aim.size));
         let in_place = (place != PlaceId::ANY).then(|| cluster.nodes_at(place));
-        let hopeless = if in_place.is_some() { &mut 0 } else { self.hopeless.entry(aim).or_default() };
-        for position in *hopeless.. {
-            let Some(&node) = in_place.unwrap_or(fair.roster.hadoop_order()).get(position) else { break };
+        let Prospects { passed, first_unseen } = self.prospects.entry((aim, place)).or_default();
+        let mut kept = 0;
+        loop {
+            if kept == passed.len() {
+                let nodes = &in_place.unwrap_or(fair.roster.hadoop_order())[*first_unseen..];
+                let is_ruled_out = |node: &&NodeId| fair.yields_less(**node, &size, aim.takes_masters);
+                let ruled_out = nodes.iter().take_while(is_ruled_out).count();
+                *first_unseen += ruled_out;
+                if ruled_out == nodes.len() {
+                    return best;
+                }
+                passed.push(*first_unseen);
+                *first_unseen += 1;
+            }
+            let node = in_place.unwrap_or(fair.roster.hadoop_order())[passed[kept]];
             if !fair.might_make_room(cluster, node, &size, aim.takes_masters) {
-                *hopeless += usize::from(*hopeless == position);
+                fair.survey(cluster, node);
+                passed.remove(kept);
                 continue;
             }
+            kept += 1;
             let Some(victims) = fair.victims_on(cluster, node, &size) else { continue };
             if victims.masters <= usize::from(aim.takes_masters) {
                 return Some(victims);
@@ -79,7 +101,6 @@ impl Hunt {
                 best = Some(victims);
             }
         }
-        best
     }
 }
 
@@ -92,23 +113,14 @@ impl Fair {
 
     /// A quick test that needs no order: whether there would be room if each container were judged alone.
     #[inline]
-    fn might_make_room(&mut self, cluster: &Cluster, node: NodeId, size: &Resource, takes_masters: bool) -> bool {
-        let barren = self.barrenness(node);
-        let is_ruled_out = barren >= if takes_masters { Barren::Wholly } else { Barren::ButForMasters };
-        if is_ruled_out && size.memory_mb() >= cluster.site.minimum_allocation.memory_mb() {
-            return false;
-        }
+    fn might_make_room(&self, cluster: &Cluster, node: NodeId, size: &Resource, takes_masters: bool) -> bool {
         let mut room = self.unpromised_room(cluster, node);
         let candidates = cluster.held_on(node).filter(|held| takes_masters || !held.is_master);
-        let might = size.fits_in(&room)
+        size.fits_in(&room)
             || candidates.filter(|held| self.can_spare(cluster, held, Resource::ZERO)).any(|held| {
                 room += cluster.size(held.size);
                 size.fits_in(&room)
-            });
-        if !might {
-            self.survey(cluster, node);
-        }
-        might
+            })
     }
 
     /// Takes every container that can be spared until there is room: ApplicationMasters last, the others in reverse.

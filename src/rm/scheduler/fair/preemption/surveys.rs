@@ -1,0 +1,110 @@
+//! Remembers how little a search for victims could free on each node.
+//!
+//! Every search starts at the same node, so the first nodes are soon picked clean, and each later search would go
+//! through all their containers again. A survey holds until an application can spare a container there that it could
+//! not spare before. Such an application is watched.
+
+use crate::model::{AppId, NodeId, QueueId, Resource};
+use crate::rm::Cluster;
+use crate::rm::scheduler::fair::Fair;
+
+/// The most that could be had on a node. Custom types are left out, to keep a walk over all nodes short.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Survey {
+    room: MemoryAndVcores,
+    from_workers: MemoryAndVcores,
+    from_masters: MemoryAndVcores,
+}
+
+type MemoryAndVcores = [i64; 2];
+
+fn memory_and_vcores(amount: Resource) -> MemoryAndVcores {
+    [amount.memory_mb(), amount.vcores()]
+}
+
+impl Fair {
+    /// Whether the node is known to yield less than this.
+    #[inline]
+    pub(super) fn yields_less(&self, node: NodeId, size: &Resource, takes_masters: bool) -> bool {
+        self.survey_of(node).is_some_and(|Survey { room, from_workers, from_masters }| {
+            (0..2).any(|i| room[i] + from_workers[i] + i64::from(takes_masters) * from_masters[i] < size[i])
+        })
+    }
+
+    #[inline]
+    fn survey_of(&self, node: NodeId) -> Option<&Survey> {
+        self.preemption.surveys.get(node.index())?.as_ref()
+    }
+
+    /// Finds out what a node could yield, and watches the applications that could add to that.
+    pub(super) fn survey(&mut self, cluster: &Cluster, node: NodeId) {
+        let mut spare = [Resource::ZERO; 2];
+        for held in cluster.held_on(node) {
+            let size = cluster.size(held.size);
+            if self.can_spare(cluster, &held, Resource::ZERO) {
+                spare[usize::from(held.is_master)] += size;
+            } else if self.apps.get(held.id.app).is_some_and(|app| !self.keeps_share_without(app, size)) {
+                self.watch(held.id.app, size);
+            }
+        }
+        let [from_workers, from_masters] = spare.map(memory_and_vcores);
+        let room = memory_and_vcores(self.unpromised_room(cluster, node));
+        self.preemption.surveys.resize(cluster.nodes.len(), None);
+        self.preemption.surveys[node.index()] = Some(Survey { room, from_workers, from_masters });
+    }
+
+    fn watch(&mut self, id: AppId, size: Resource) {
+        let app = &mut self.apps[id];
+        if app.preemption.watched_for.is_none() {
+            self.queues[app.queue].leaf.preemption.watched.push(id);
+        }
+        app.preemption.watched_for = Some(app.preemption.watched_for.map_or(size, |least| least.each_min(size)));
+    }
+
+    /// For an application that has just been granted a container, and already counts it.
+    #[inline]
+    pub(super) fn watch_grant(&mut self, cluster: &Cluster, node: NodeId, id: AppId, size: Resource) {
+        if self.survey_of(node).is_some() {
+            match self.keeps_share_without(&self.apps[id], size) {
+                true => self.preemption.surveys[node.index()] = None,
+                false => self.watch(id, size),
+            }
+        }
+        self.review_watch(cluster, id);
+    }
+
+    #[inline]
+    fn review_watch(&mut self, cluster: &Cluster, id: AppId) {
+        let app = &self.apps[id];
+        if app.preemption.watched_for.is_some_and(|size| self.keeps_share_without(app, size)) {
+            self.stop_watching(cluster, id);
+        }
+    }
+
+    /// For a leaf whose applications have new shares.
+    pub fn review_watches(&mut self, cluster: &Cluster, leaf: QueueId) {
+        for position in (0..self.queues[leaf].leaf.preemption.watched.len()).rev() {
+            self.review_watch(cluster, self.queues[leaf].leaf.preemption.watched[position]);
+        }
+    }
+
+    /// Forgets what is known of the application's nodes.
+    pub fn stop_watching(&mut self, cluster: &Cluster, id: AppId) {
+        let app = &mut self.apps[id];
+        if app.preemption.watched_for.take().is_some() {
+            self.queues[app.queue].leaf.preemption.watched.retain(|watched| *watched != id);
+            for container in cluster.containers_of(id) {
+                self.preemption.surveys.get_mut(container.node.index()).map(std::mem::take);
+            }
+        }
+    }
+
+    /// For a node whose room, reservation or claims may have changed.
+    #[inline]
+    pub fn resurvey_room(&mut self, cluster: &Cluster, node: NodeId) {
+        if let Some(&survey) = self.survey_of(node) {
+            let room = memory_and_vcores(self.unpromised_room(cluster, node));
+            self.preemption.surveys[node.index()] = Some(Survey { room, ..survey });
+        }
+    }
+}
