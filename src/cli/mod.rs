@@ -52,6 +52,14 @@ enum Command {
     #[cfg(feature = "executor")]
     #[command(flatten)]
     Live(live::Command),
+    /// The commands of the live cluster, which this build lacks
+    #[cfg(not(feature = "executor"))]
+    #[command(hide = true, aliases = ["resourcemanager", "nodemanager", "submit", "application", "app", "logs"])]
+    #[command(after_help = "Example:\n  yarnsim cluster")]
+    Cluster {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 /// Runs the command named on the command line.
@@ -83,5 +91,7 @@ fn dispatch(command: Command) -> CommandResult {
         Command::Completions(args) => editors::completions(&args, Cli::command()),
         #[cfg(feature = "executor")]
         Command::Live(command) => live::run(command),
+        #[cfg(not(feature = "executor"))]
+        Command::Cluster { .. } => Err(player::not_built().into()),
     }
 }

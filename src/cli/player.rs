@@ -60,12 +60,17 @@ mod with_executor {
 }
 
 #[cfg(not(feature = "executor"))]
+pub(super) fn not_built() -> InputError {
+    InputError::new("this yarnsim cannot run real processes").help("build it with `--features executor`")
+}
+
+#[cfg(not(feature = "executor"))]
 pub(super) enum Player {}
 
 #[cfg(not(feature = "executor"))]
 impl Player {
     pub fn prepare(_: &Grid) -> Result<Self, InputError> {
-        Err(InputError::new("this yarnsim cannot run real processes").help("build it with `--features executor`"))
+        Err(not_built())
     }
 
     pub fn play(&self, _: &Scenario, _: &Options, _: &Path, _: &mut dyn Observer) -> Result<(), InputError> {

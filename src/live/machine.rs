@@ -117,7 +117,9 @@ pub struct LiveRun {
     cluster: i64,
     started: Instant,
     running: Running,
-    ends: (Sender<(u64, TaskExit)>, Receiver<(u64, TaskExit)>),
+    /// Each end comes with its task's part.
+    ends: Receiver<(u64, TaskExit)>,
+    reporter: Sender<(u64, TaskExit)>,
     stop: Stop,
     _lock: File,
 }
@@ -131,12 +133,14 @@ impl LiveRun {
         for old in named(&folders.logs).into_iter().map(|app| folders.logs_of_app(app)) {
             fs::remove_dir_all(&old).map_err(|error| InputError::io(&old, &error))?;
         }
+        let (reporter, ends) = mpsc::channel();
         Ok(Self {
             launcher: Launcher::new(scenario.conf.table(), folders, i64::MAX)?,
             cluster: wall_clock_ms(),
             started: Instant::now(),
             running: Running::default(),
-            ends: mpsc::channel(),
+            ends,
+            reporter,
             stop: stop.clone(),
             _lock: lock,
         })
@@ -163,7 +167,7 @@ impl Machine for LiveRun {
             variables: task_variables(launch.task.index, stage.tasks.len()).into(),
             delay: duration(start - now),
         };
-        let (ends, started, launch, part) = (self.ends.0.clone(), self.started, *launch, order.part);
+        let (ends, started, launch, part) = (self.reporter.clone(), self.started, *launch, order.part);
         let report = move |ended: Ended| {
             let at = started.elapsed().as_millis() as Millis;
             let at = if (due - HEAD_START_MS..due).contains(&at) { due } else { at };
@@ -185,7 +189,7 @@ impl Machine for LiveRun {
     fn wait(&mut self, until: Millis) -> Result<Option<TaskExit>, InputError> {
         while !self.stop.is_requested() {
             let left = duration(until).saturating_sub(self.started.elapsed());
-            match self.ends.1.recv_timeout(left.min(STOP_POLL)) {
+            match self.ends.recv_timeout(left.min(STOP_POLL)) {
                 Ok((part, ended)) if self.running.parts.remove(&(ended.container, part)) => return Ok(Some(ended)),
                 Err(_) if left <= STOP_POLL => return Ok(None),
                 _ => {}

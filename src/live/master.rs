@@ -20,6 +20,8 @@ use crate::rm::{Container, ContainerState, KeySlot, Reply, Request};
 use crate::workload::{Job, Stage};
 
 const JOB_VARIABLE: &str = "YARNSIM_JOB";
+/// After this many failed calls to nodes in a row, they are taken to be out of reach for good.
+const MAX_FAILED_STARTS: u32 = 100;
 
 /// What `yarnsim submit` has the built-in ApplicationMaster run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,6 +85,7 @@ pub fn run_master() -> Result<(), InputError> {
         pause: Duration::ZERO,
         running: BTreeMap::new(),
         unstarted: Vec::new(),
+        failed_starts: 0,
         succeeded: 0,
         last_failure: String::new(),
     };
@@ -103,6 +106,7 @@ struct Driver {
     running: BTreeMap<ContainerId, (Placed, u32)>,
     /// Containers that their node did not take, which count as lost.
     unstarted: Vec<ContainerId>,
+    failed_starts: u32,
     succeeded: u32,
     last_failure: String,
 }
@@ -176,7 +180,7 @@ impl Driver {
             }
         }
         self.call.release.extend(spare.values().map(|granted| granted.id));
-        Ok(None)
+        Ok((self.failed_starts >= MAX_FAILED_STARTS).then(|| self.finish(Err("no task can be started".into()))))
     }
 
     fn reply(&mut self, answer: &Allocated) -> Reply {
@@ -200,19 +204,21 @@ impl Driver {
         let mut start = Start { grant: granted.grant.clone(), program: self.copies.program.clone() };
         start.program.environment.extend(task_variables(task, self.copies.count as usize));
         let path = format!("/yarnsim/v1/containers/{id}");
-        let outcome = match failed_nodes.contains(&node) {
-            true => Err(Problem::unavailable("it has just failed")),
-            false => self.client.at(&granted.node_url).and_then(|client| client.put::<ContainerStatus>(&path, &start)),
-        };
-        match outcome {
-            Ok(_) => _ = self.running.insert(id.id, (Placed { id, node }, task)),
-            Err(problem) => {
-                log(format_args!("{node} did not take {id}: {problem}"));
-                failed_nodes.insert(node);
-                self.unstarted.push(id.id);
-                self.call.release.push(id);
-            }
+        if !failed_nodes.contains(&node) {
+            let Err(problem) =
+                self.client.at(&granted.node_url).and_then(|at| at.put::<ContainerStatus>(&path, &start))
+            else {
+                self.failed_starts = 0;
+                self.running.insert(id.id, (Placed { id, node }, task));
+                return;
+            };
+            self.failed_starts += 1;
+            self.last_failure = format!("{node} did not take {id}: {problem}");
+            log(&self.last_failure);
+            failed_nodes.insert(node);
         }
+        self.unstarted.push(id.id);
+        self.call.release.push(id);
     }
 
     fn finish(&self, outcome: Result<(), String>) -> Finish {

@@ -139,3 +139,15 @@ fn an_application_whose_queue_is_gone_after_the_restart_fails_and_says_why() {
     assert!(site.app(&id)["diagnostics"].as_str().unwrap().contains("no place for it"));
     site.until_no_process_is_left();
 }
+
+#[test]
+fn a_node_that_finds_no_manager_for_too_long_kills_its_containers_and_exits() {
+    let site = Site::new("yarn.resourcemanager.connect.max-wait.ms=1000");
+    let (manager, mut node) = (site.manager(), site.node("only"));
+    site.detach(&[], GATED);
+    site.until_lines("started", 1);
+
+    drop(manager);
+    assert_eq!(node.wait().code(), Some(2));
+    assert_eq!(site.processes(), []);
+}

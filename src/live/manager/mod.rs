@@ -5,6 +5,7 @@
 //! `journal` has stored it.
 
 mod active;
+mod changes;
 mod clients;
 mod history;
 mod hosts;

@@ -106,7 +106,9 @@ class Storm:
         assert acknowledged and set(acknowledged) <= set(apps), "an acknowledged application is lost"
         assert all(app["finalStatus"] == "SUCCEEDED" for app in apps.values()), "an application did not succeed"
         ended = {tuple(line.split()[:2]) for line in self.site.read("ended").splitlines()}
-        assert ended == {(app["name"], str(task)) for app in apps.values() for task in range(TASKS)}, "a task is missing"
+        assert ended == {(app["name"], str(task)) for app in apps.values() for task in range(TASKS)}, (
+            "a task is missing"
+        )
 
         assert len({app["name"] for app in apps.values()}) == len(apps), "a submission made two applications"
         started = [line.split()[2] for line in self.site.read("started").splitlines()]
@@ -149,7 +151,9 @@ def main():
             watcher = pool.submit(storm.watch)
             watching.callback(storm.is_over.set)
             faults, acknowledged = storm.rage(args.faults)
-            until("all applications end", lambda: time.sleep(0.5) or not site.listed("app", "-list"), 60 + 3 * args.faults)
+            until(
+                "all applications end", lambda: time.sleep(0.5) or not site.listed("app", "-list"), 60 + 3 * args.faults
+            )
             until("no process is left", lambda: not site.processes())
         watcher.result()
         assert faults.total() == args.faults, "too few faults found a target"
@@ -157,7 +161,8 @@ def main():
         assert storm.fullest <= CONTAINERS_PER_NODE, "a node was overfilled"
         storm.check_applications(acknowledged)
         terms = storm.check_leaders()
-    print(f"{dict(faults)}: {len(acknowledged)} applications succeeded, in {len(storm.masters)} attempts and {terms} terms")
+    print(dict(faults))
+    print(f"{len(acknowledged)} applications succeeded, in {len(storm.masters)} attempts and {terms} terms")
     print(f"the fullest node ran {storm.fullest} containers of {CONTAINERS_PER_NODE}")
 
 

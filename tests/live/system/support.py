@@ -46,7 +46,9 @@ class Site(contextlib.ExitStack):
 
     def configure(self, settings):
         self.settings |= settings
-        lines = [f"<property><name>{key}</name><value>{value}</value></property>" for key, value in self.settings.items()]
+        lines = [
+            f"<property><name>{key}</name><value>{value}</value></property>" for key, value in self.settings.items()
+        ]
         (self.folder / "conf/yarn-site.xml").write_text("\n".join(["<configuration>", *lines, "</configuration>"]))
 
     def start(self, name, *command):
@@ -69,7 +71,9 @@ class Site(contextlib.ExitStack):
 
     def attempt(self, *arguments, prefix=()):
         command = [*prefix, YARNSIM, *map(str, arguments)]
-        return subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, text=True, timeout=90)
+        return subprocess.run(
+            command, cwd=self.folder, env=self.environment, capture_output=True, text=True, timeout=90
+        )
 
     def run(self, *arguments, prefix=()):
         done = self.attempt(*arguments, prefix=prefix)

@@ -44,7 +44,9 @@ class Clients(unittest.TestCase):
         spec = {"commands": {"command": "sleep 600"}}
         resource = {"memory": 1024, "vCores": 1}
         manager.cluster_submit_application({"application-id": app, "am-container-spec": spec, "resource": resource})
-        self.assertEqual([one["id"] for one in manager.cluster_applications(states=["ACCEPTED"]).data["apps"]["app"]], [app])
+        self.assertEqual(
+            [one["id"] for one in manager.cluster_applications(states=["ACCEPTED"]).data["apps"]["app"]], [app]
+        )
         until("it runs", self.site.processes)
         attempt = manager.cluster_application_attempts(app).data["appAttempts"]["appAttempt"][0]["appAttemptId"]
         self.assertEqual(len(manager.cluster_application_attempt_containers(app, attempt).data["container"]), 1)
@@ -66,7 +68,9 @@ class Clients(unittest.TestCase):
         status = ("app", "-status", waiting)
         until("it is held back", lambda: self.site.listed(*status).get("wait", {}).get("cause") == "user-limit")
         variables = os.environ | {"CLUSTER_URL": self.url, "CLUSTER_TOKEN": self.token}
-        subprocess.run(["node", "--test", ROOT / "tests/browser/cluster.test.mjs"], env=variables, check=True, timeout=90)
+        subprocess.run(
+            ["node", "--test", ROOT / "tests/browser/cluster.test.mjs"], env=variables, check=True, timeout=90
+        )
 
 
 class LiveRuns(unittest.TestCase):

@@ -68,13 +68,17 @@ class Failover(unittest.TestCase):
             headers = {"Authorization": f"Bearer {site.read('home/token').strip()}"}
             connection.request("GET", "/ws/v1/cluster/apps?limit=1", headers=headers)
             with connection.getresponse() as answer:
-                self.assertEqual((answer.status, answer.headers["Location"]), (307, f"http://{active}/ws/v1/cluster/apps?limit=1"))
+                self.assertEqual(
+                    (answer.status, answer.headers["Location"]), (307, f"http://{active}/ws/v1/cluster/apps?limit=1")
+                )
             self.assertIn(app, site.run("app", "-list", "--rm", standby))
 
             self.assertIn("--forcemanual", site.attempt("rmadmin", "-transitionToStandby", "rm1").stderr)
             site.run("rmadmin", "-transitionToStandby", "rm1", "--forcemanual")
             until("rm2 grants", lambda: "_e01_" in site.read("started"))
-            self.assertEqual([site.run("rmadmin", "-getServiceState", name) for name in ["rm1", "rm2"]], ["standby", "active"])
+            self.assertEqual(
+                [site.run("rmadmin", "-getServiceState", name) for name in ["rm1", "rm2"]], ["standby", "active"]
+            )
             site.run("rmadmin", "-transitionToActive", "--forcemanual", "rm1")
             until("rm1 grants", lambda: "_e02_" in site.read("started"))
             self.assertEqual(site.run("rmadmin", "-getServiceState", "rm2"), "standby")

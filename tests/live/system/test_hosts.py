@@ -59,7 +59,8 @@ class Hosts(unittest.TestCase):
             at_client = nodes[0][0]
             until("the nodes are there", lambda: len(site.listed("node", "-list", prefix=at_client)) == 3)
 
-            meet = f"echo on $NM_HOST | tee -a {site.folder}/met; until [ $(wc -l < {site.folder}/met) = 3 ]; do sleep 0.1; done"
+            met = site.folder / "met"
+            meet = f"echo on $NM_HOST | tee -a {met}; until [ $(wc -l < {met}) = 3 ]; do sleep 0.1; done"
             app = site.run("submit", "-n", 3, "--memory", "3g", "--", meet, prefix=at_client)
             logs = site.run("logs", "-applicationId", app, prefix=at_client)
             self.assertEqual([logs.count(f"\non node{number}\n") for number in range(3)], [1, 1, 1])
