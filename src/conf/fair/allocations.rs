@@ -83,11 +83,6 @@ impl Allocations {
         self.user_max_apps.get(user).copied().unwrap_or(self.user_max_apps_default)
     }
 
-    /// Whether the file gives this user a limit of their own.
-    pub fn names_user(&self, user: &str) -> bool {
-        self.user_max_apps.contains_key(user)
-    }
-
     /// Whether someone may submit to a queue. The lists bind even with `yarn.acl.enable` off.
     pub fn admits(&self, path: &str, submitter: &Submitter<'_>) -> bool {
         self.is_listed(path, submitter, |access| &access.submit) || self.lets_administer(path, submitter)
