@@ -9,7 +9,7 @@ final class Reasons {
     {"label", "label"},
     {"resource", "invalid resource request|zero amount|0 amount"},
     {"stopped", "is stopped"},
-    {"max_apps", "already has|application limit|maxRunningApps"},
+    {"max_apps", "already has|application limit|maxRunningApps|would be runnable"},
     {"max_share", "maxShare"},
     {"acl", "permission|cannot submit applications|cannot perform"},
     {"placement", "placement|mapping|failed to place"},
