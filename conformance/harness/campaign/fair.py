@@ -55,10 +55,9 @@ def _resources(dice: Dice, cluster: Cluster, share: float, percent_allowed: bool
     return dice.choice(spellings)
 
 
-def _queue(dice: Dice, cluster: Cluster, policy: str, is_leaf: bool) -> dict[str, object]:
+def _queue(dice: Dice, cluster: Cluster, is_leaf: bool) -> dict[str, object]:
     own = dice.some(0.12, ANY_QUEUE) | dice.some(0.6, {"weight": [0.5, 1, 2, 3, 7.3]})
-    own |= dice.some(0.03 * (policy != "drf"), {"weight": [0]})  # Under drf, Hadoop's comparison is then no order.
-    own |= dice.some(0.03, {"maxContainerAllocation": ["memory-mb=4096, vcores=4"]})
+    own |= dice.some(0.03, {"weight": [0], "maxContainerAllocation": ["memory-mb=4096, vcores=4"]})
     own |= dice.some(0.15, {"aclSubmitApps": [dice.acl()], "aclAdministerApps": [dice.acl()]})
     own |= dice.some(0.3, {"minResources": [_resources(dice, cluster, dice.uniform(0.05, 0.5), False)]})
     own |= dice.some(0.3, {"maxResources": [_resources(dice, cluster, dice.uniform(0.3, 0.9), True)]})
@@ -83,8 +82,8 @@ def configure(dice: Dice, cluster: Cluster) -> Queues:
     open_parents = ["pool"] * dice.chance(0.3)
 
     def files(tree: list[str]) -> Files:
-        queues: dict[str, Settings] = {path: _queue(dice, cluster, policy, path in leaves(tree)) for path in tree}
-        queues |= {path: _queue(dice, cluster, policy, False) | {"type": "parent"} for path in open_parents}
+        queues: dict[str, Settings] = {path: _queue(dice, cluster, path in leaves(tree)) for path in tree}
+        queues |= {path: _queue(dice, cluster, False) | {"type": "parent"} for path in open_parents}
         queues[""] = dice.some(0.5, {"aclSubmitApps": [dice.acl()], "aclAdministerApps": [" "]})
         timeouts = {"defaultFairSharePreemptionTimeout": [0, 2, 5], "defaultMinSharePreemptionTimeout": [1, 4]}
         top = {"defaultQueueSchedulingPolicy": policy, **dice.some(0.15, DEFAULTS), **dice.some(0.7, timeouts)}

@@ -11,6 +11,9 @@ from .scenario import generate, scheduler_of
 from .shrink import save, shrink
 from .trial import FAULTS, MEANINGS, Kind, Outcome, Trial
 
+# The scenarios from which the optimising compiler repays itself.
+LONG_CAMPAIGN = 100
+
 
 @dataclass(frozen=True)
 class Campaign:
@@ -26,7 +29,7 @@ class Campaign:
         kinds: Counter[Kind] = Counter()
         calls = containers = 0
         seeds = [seed for seed in self.seeds if self.scheduler in (None, scheduler_of(seed))]
-        with Hadoop(QUICK_START) if self.asks_hadoop else nullcontext() as hadoop:
+        with Hadoop(*[QUICK_START] * (len(seeds) < LONG_CAMPAIGN)) if self.asks_hadoop else nullcontext() as hadoop:
             for seed in seeds:
                 outcome = self._try(seed, hadoop)
                 kinds[outcome.kind] += 1

@@ -115,6 +115,10 @@ final class Calls implements AutoCloseable {
     try {
       rm.getRMContext().getRMAdminService().refreshQueues();
     } catch (IOException refusal) {
+      if (String.valueOf(refusal.getMessage()).startsWith("Trying to reinitialize")) {
+        // Capacity words a refusal otherwise once it has put the old settings back.
+        throw new IllegalStateException("Hadoop failed to undo a refused refresh, and is half refreshed", refusal);
+      }
       answer.put("rejected", "conf");
     }
   }
