@@ -23,8 +23,8 @@ use crate::rm::{AttemptState, Cluster, Container, ContainerState, Held, KeySlot,
 pub(super) struct Preemption {
     scans: starvation::Scans,
     starved: starvation::StarvedApps,
-    /// By node, oldest first.
-    claims: Vec<Vec<claims::Claim>>,
+    /// By node.
+    claims: Vec<claims::NodeClaims>,
     /// By node.
     surveys: Vec<Option<surveys::Survey>>,
     /// The victims that are still alive.
@@ -165,7 +165,7 @@ impl Fair {
         let (kill_at, cool_until) = (cluster.now + settings.wait_before_kill_ms, cluster.now + settings.cool_down_ms);
         let mut hunt = victims::Hunt::default();
         while let Some((app, lacking)) = self.take_starved() {
-            for wanted in self.apps[app].preemption.rows.to_preempt_for(cluster, app, lacking) {
+            for wanted in self.apps[app].preemption.rows.wanted_within(cluster, app, lacking) {
                 self.roster.sort(cluster);
                 for _ in 0..wanted.count {
                     let Some((node, victims)) = hunt.find(self, cluster, &wanted) else { break };

@@ -92,7 +92,7 @@ impl RowOrder {
     }
 
     /// Goes through the rows until they add up to what the attempt lacks. Less than one container gets nothing.
-    pub fn to_preempt_for(&mut self, cluster: &Cluster, app: AppId, mut lacking: Resource) -> SmallVec<[Wanted; 2]> {
+    pub fn wanted_within(&mut self, cluster: &Cluster, app: AppId, mut lacking: Resource) -> SmallVec<[Wanted; 2]> {
         let (mut wanted, mut visited) = (SmallVec::new(), SmallVec::<[Visited; 2]>::new());
         for slot in self.keys.iter() {
             let (key, rows) = (&cluster.apps[app].attempt.asks[slot], &mut self.by_slot[slot.index()]);
