@@ -182,6 +182,12 @@ impl Draft {
             self.maybe(1.0, key("locality.threshold.node"), &[0.0, 0.5, 1.0]);
             self.maybe(1.0, key("locality.threshold.rack"), &[0.2, 1.0]);
         }
+        if self.chance(0.2) {
+            self.set(key("continuous-scheduling-enabled"), true);
+            self.maybe(1.0, key("continuous-scheduling-sleep-ms"), &[150, 700]);
+            self.maybe(0.7, key("locality-delay-node-ms"), &[0, 2000]);
+            self.maybe(0.7, key("locality-delay-rack-ms"), &[500, 4000]);
+        }
         if self.chance(0.5) {
             self.set(key("preemption"), true);
             self.maybe(0.5, key("preemption.cluster-utilization-threshold"), &[0.3]);
