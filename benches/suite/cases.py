@@ -73,7 +73,6 @@ def scaling() -> list[tuple[str, Case, Case]]:
         return Case(f"{tree[0] * tree[1] * tree[2]} queues", day(tree=tree), tree=tree)
 
     return [
-        ("1,000 to 10,000 nodes", BASELINE, Case("10000 nodes", day(10_000), nodes=10_000)),
         ("30 to 3,000 queues", with_tree((5, 3, 2)), with_tree((20, 15, 10))),
         ("100 to 10,000 waiting applications", backlog(100), backlog(10_000)),
         ("one day to ten, on 300 nodes", Case("1 day", day(300), nodes=300), Case("10 days", day(300, 10), nodes=300)),
@@ -158,3 +157,10 @@ def awkward() -> list[Case]:
 
 
 BASELINE = Case("1000 nodes", day())
+# The same load in three queues, without preemption, as most clusters of that size have.
+PLAIN = Case(
+    "1000 nodes plain",
+    day(tree=(3, 1, 1)),
+    tree=(3, 1, 1),
+    settings={"yarn.resourcemanager.scheduler.monitor.enable": "false", "yarn.scheduler.fair.preemption": "false"},
+)

@@ -72,8 +72,8 @@ class Bench:
         )
         return scenario
 
-    def cost(self, scenario: Path, jobs: int = 1) -> Cost:
-        command = [str(self.yarnsim), "run", str(scenario), "--jobs", str(jobs), "--out", str(self.folder / "reports")]
+    def cost(self, scenario: Path, jobs: int = 1, out: str = "reports") -> Cost:
+        command = [str(self.yarnsim), "run", str(scenario), "--jobs", str(jobs), "--out", str(self.folder / out)]
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
         errors = process.stderr.read() if process.stderr else ""

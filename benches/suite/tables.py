@@ -28,14 +28,17 @@ def run_once(bench: Bench, scenario: Path) -> Run:
 def day(bench: Bench) -> None:
     header("Run", ["Containers", "Allocated", "CPU", "Containers a second", "Peak memory"])
     for scheduler in bench.schedulers:
-        full = ROOT / f"benches/day/scenarios/{scheduler}.toml"
-        for nodes, scenario in [("1,000", bench.write(cases.BASELINE, scheduler)), ("10,000", full)]:
-            if bench.only in f"{nodes} nodes":
+        for name, scenario in [
+            ("1,000 nodes, plain", bench.write(cases.PLAIN, scheduler)),
+            ("1,000 nodes", bench.write(cases.BASELINE, scheduler)),
+            ("10,000 nodes", ROOT / f"benches/day/scenarios/{scheduler}.toml"),
+        ]:
+            if bench.only in name:
                 run = run_once(bench, scenario)
                 allocated = run.summary["memory_mb_seconds"] / run.summary["cluster_memory_mb"] / 86_400
                 rate = round(run.containers / run.cost.cpu_s, -3)
                 cost = [f"{run.cost.cpu_s:.1f} s", f"{rate:,.0f}", f"{run.cost.peak_mb:,.0f} MB"]
-                row(f"{scheduler}, {nodes} nodes", f"{run.containers:,}", f"{allocated:.0%}", *cost)
+                row(f"{scheduler}, {name}", f"{run.containers:,}", f"{allocated:.0%}", *cost)
 
 
 def ratios(bench: Bench, title: str, pairs: list[tuple[str, Case, Case]]) -> None:
@@ -75,16 +78,9 @@ def small(bench: Bench) -> None:
 
 
 def sweep(bench: Bench) -> None:
-    header("A sweep of 100 points of a 200-node day", ["One core", "Two cores", "Ratio"])
-    grid = f"[sweep]\nnodes = {list(range(191, 211))}\nseed = [1, 2, 3, 4, 5]\n"
-    case = Case("sweep", cases.day(200, tree=(5, 3, 2)), nodes=200, tree=(5, 3, 2), more_toml=grid)
-    for scheduler in bench.schedulers:
-        # Another name, because a sweep that has been run is resumed and not run again.
-        first = bench.write(case, scheduler)
-        second = first.with_stem(f"{first.stem}-again")
-        second.write_text(first.read_text())
-        one, two = bench.cost(first, jobs=1).wall_s, bench.cost(second, jobs=2).wall_s
-        row(scheduler, f"{one:.0f} s", f"{two:.0f} s", f"{one / two:.2f}x")
+    header("benches/sweep.toml, wall time", ["One core", "Two cores", "Ratio"])
+    one, two = (bench.cost(ROOT / "benches/sweep.toml", jobs, f"sweep-{jobs}").wall_s for jobs in (1, 2))
+    row("100 points of a 200-node day", f"{one:.0f} s", f"{two:.0f} s", f"{one / two:.2f}x")
 
 
 def race(bench: Bench) -> None:
