@@ -54,8 +54,8 @@ impl Setup {
         let mut conf = Conf::load(&self.paths)?;
         self.overrides.iter().try_for_each(|(key, value)| conf.set(key, value, None))?;
         if !conf.table().contains(RECOVERY_WAIT) {
-            // Our nodes are back within one heartbeat and a retry, where Hadoop allows its own 10 s.
-            let wait_ms = Site::read(&conf)?.node_heartbeat_ms + 2 * RETRY_INTERVAL_MS;
+            // Our nodes are back within about one heartbeat, where Hadoop allows its own 10 s.
+            let wait_ms = Site::read(&conf)?.node_heartbeat_ms.max(2 * RETRY_INTERVAL_MS);
             conf.set(RECOVERY_WAIT, &wait_ms.to_string(), None)?;
         }
         Ok(conf)

@@ -61,7 +61,10 @@ impl Client {
             .proxy(None)
             .max_redirects(0)
             .http_status_as_error(false)
-            .timeout_global(Some(TRANSFER_TIMEOUT));
+            // One timeout over the whole call would cost a thread for each, to look the host up.
+            .timeout_send_request(Some(TRANSFER_TIMEOUT))
+            .timeout_send_body(Some(TRANSFER_TIMEOUT))
+            .timeout_recv_body(Some(TRANSFER_TIMEOUT));
         let client = Self {
             agent: config.build().new_agent(),
             has_authority: !authorities.is_empty(),
