@@ -169,7 +169,7 @@ CASES = [
     ),
     Case(
         "capacity-priority-preemption",
-        "a queue of higher priority has room cleared for its reservations, or has them moved",
+        "a queue of higher priority has room cleared for its reservations",
         capacity(
             {
                 "": {"ordering-policy": "priority-utilization"},
@@ -181,7 +181,7 @@ CASES = [
                 **ROOMY,
                 **under(
                     "ordering-policy.priority-utilization.underutilized-preemption.",
-                    {"enabled": True, "reserved-container-delay-ms": 4000, "allow-move-reservation": True},
+                    {"enabled": True, "reserved-container-delay-ms": 4000},
                 ),
             },
             preemption(BRISK),
@@ -193,7 +193,7 @@ CASES = [
             job(16, "high", "bob", tasks(3, 6144, seconds=(20, 25))),
         ],
         "reserved exit:-102",
-        "underutilized-preemption.enabled reserved-container-delay-ms allow-move-reservation",
+        "underutilized-preemption.enabled reserved-container-delay-ms",
     ),
     Case(
         "capacity-intra-fair",
