@@ -2,8 +2,10 @@
 //!
 //! It starts no process and reads no clock. Its driver, simulated or live, does both.
 
+#[cfg(feature = "executor")]
 mod memory;
 
+#[cfg(feature = "executor")]
 pub use memory::{MemoryChecks, ProcessMemory};
 
 use crate::model::{ContainerId, Depth, Exit, prefetch, prefetch_end};
