@@ -1,0 +1,12 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Only the settings that affect scheduling: merge them into the cluster's own file. -->
+<configuration>
+  <property>
+    <name>yarn.resourcemanager.scheduler.class</name>
+    <value>org.apache.hadoop.yarn.server.resourcemanager.scheduler.fifo.FifoScheduler</value>
+  </property>
+  <property>
+    <name>hadoop.user.group.static.mapping.overrides</name>
+    <value>ann=eng,ml;bob=eng;cy=ops,ml;dee=sales,ops;eve.x=guests</value>
+  </property>
+</configuration>
