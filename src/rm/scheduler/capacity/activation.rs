@@ -16,6 +16,8 @@ pub(super) struct Waiter {
     user: UserSlot,
     size: SizeId,
     partition: PartitionId,
+    /// The attempt has left, and Hadoop has forgotten to take it out of the line.
+    pub is_left_behind: bool,
 }
 
 /// A leaf's ApplicationMasters in one partition.
@@ -48,7 +50,7 @@ impl Capacity {
     pub(super) fn line_up(&mut self, cluster: &Cluster, app: AppId) {
         let (AppState { leaf, user, .. }, ask) = (&self.apps[app], cluster.apps[app].master_ask);
         let entry = AppState::fifo_entry(app, cluster.apps[app].priority);
-        let waiter = Waiter { entry, user: *user, size: ask.size, partition: ask.partition };
+        let waiter = Waiter { entry, user: *user, size: ask.size, partition: ask.partition, is_left_behind: false };
         let leaf = &mut self.leaves[leaf.index()];
         leaf.waiting.insert(leaf.waiting.partition_point(|other| other.entry < entry), waiter);
         let (masters, size) = (&mut leaf.masters[ask.partition], cluster.size(ask.size));
@@ -58,11 +60,21 @@ impl Capacity {
 
     pub(super) fn leave_line(&mut self, cluster: &Cluster, app: AppId) {
         let entry = AppState::fifo_entry(app, cluster.apps[app].priority);
-        let leaf = &mut self.leaves[self.apps[app].leaf.index()];
-        if let Ok(position) = leaf.waiting.binary_search_by_key(&entry, |waiter| waiter.entry) {
-            leaf.waiting.remove(position);
-            leaf.masters[cluster.apps[app].master_ask.partition].waiting -= 1;
+        let leaf = self.apps[app].leaf;
+        let waiting = &self.leaf(leaf).waiting;
+        let mut equals = (waiting.partition_point(|other| other.entry < entry)..waiting.len())
+            .take_while(|position| waiting[*position].entry == entry);
+        if let Some(position) = equals.find(|position| !waiting[*position].is_left_behind) {
+            self.take_waiter(leaf, position);
         }
+    }
+
+    fn take_waiter(&mut self, leaf: QueueId, position: usize) -> Waiter {
+        let leaf = self.leaf_mut(leaf);
+        let waiter = leaf.waiting[position];
+        leaf.waiting.remove(position);
+        leaf.masters[waiter.partition].waiting -= 1;
+        waiter
     }
 
     /// Takes an attempt out of its leaf, which may let others in.
@@ -70,6 +82,7 @@ impl Capacity {
         let AppState { leaf, user, .. } = self.apps[app];
         self.touch(leaf);
         self.with_waiting_users(cluster, leaf, |this| {
+            this.leave_behind_if_served(app);
             this.unfile(app);
             this.leave_line(cluster, app);
             this.leaf_mut(leaf).attempts -= 1;
@@ -77,6 +90,17 @@ impl Capacity {
             this.leaf_mut(leaf).users.forget_if_idle(user);
             this.activate(cluster, leaf);
         });
+    }
+
+    /// A moved application can be served while it waits. When it leaves, Hadoop takes it for an activated one: it
+    /// refunds a master that it never charged, and may later activate, and charge for good, what stayed in the line.
+    fn leave_behind_if_served(&mut self, app: AppId) {
+        let state = &mut self.apps[app];
+        if state.attempt.stage == Stage::Waiting && state.attempt.entry.is_some() {
+            state.attempt.stage = Stage::Activated;
+            let waiters = self.leaves[state.leaf.index()].waiting.iter_mut();
+            waiters.filter(|waiter| waiter.entry.app == app).for_each(|waiter| waiter.is_left_behind = true);
+        }
     }
 
     fn uncount_attempt(&mut self, cluster: &Cluster, app: AppId) {
@@ -120,19 +144,20 @@ impl Capacity {
             let with_it = leaf.users[user].usage[partition].masters + size;
             if self.calc.fits(&with_it, &leaf.masters[partition].user_limit) || self.is_first_master(id, partition) {
                 position -= 1;
-                self.let_in(cluster, id, waiter);
+                self.let_in(cluster, id, position);
                 has_room = self.may_activate_any(id);
             }
         }
     }
 
-    fn let_in(&mut self, cluster: &Cluster, leaf: QueueId, waiter: Waiter) {
-        let app = waiter.entry.app;
-        self.leave_line(cluster, app);
-        self.apps[app].attempt.stage = Stage::Activated;
+    fn let_in(&mut self, cluster: &Cluster, leaf: QueueId, position: usize) {
+        let waiter = self.take_waiter(leaf, position);
         self.leaf_mut(leaf).users.count_apps(waiter.user, -1, 1);
         self.charge_master(leaf, waiter.user, waiter.partition, cluster.size(waiter.size));
-        self.refile(cluster, app);
+        if !waiter.is_left_behind {
+            self.apps[waiter.entry.app].attempt.stage = Stage::Activated;
+            self.refile(cluster, waiter.entry.app);
+        }
     }
 
     fn charge_master(&mut self, leaf: QueueId, user: UserSlot, partition: PartitionId, size: Resource) {

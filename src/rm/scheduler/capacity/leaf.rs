@@ -48,7 +48,8 @@ pub(super) struct Leaf {
 impl Leaf {
     /// The applications that no cap holds back: those being served, then those that wait for activation.
     pub fn apps(&self) -> impl Iterator<Item = AppId> {
-        self.served.iter().chain(self.waiting.iter().map(|waiter| &waiter.entry)).map(|entry| entry.app)
+        let waiting = self.waiting.iter().filter(|waiter| !waiter.is_left_behind).map(|waiter| &waiter.entry);
+        self.served.iter().chain(waiting).map(|entry| entry.app)
     }
 
     /// The first of them to be submitted.

@@ -64,7 +64,7 @@ struct Totals {
     cached: [(u64, Resource); 3],
 }
 
-/// Hadoop's cached refusal of a user whom a walk found forgotten. It outlasts their return, up to the next version.
+/// Hadoop's cached refusal of a user. It outlasts their being forgotten and their return, up to the next version.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Bar {
     pub user: UserSlot,

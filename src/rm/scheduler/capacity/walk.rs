@@ -162,7 +162,7 @@ impl Capacity {
         room: &mut Room<A>,
     ) -> Option<Proposal> {
         if !self.leaf(id).served.iter().any(|entry| self.is_offered(walk, id, entry.app)) {
-            self.bar_forgotten_users(walk.cluster, walk.route, id, None);
+            self.bar_refused_users(walk, id, None, None);
             return None;
         }
         let user_limit = self.enter_leaf(walk, id, gate);
@@ -181,17 +181,19 @@ impl Capacity {
                 self.leaf_mut(id).to_visit.remove(position);
                 self.apps[app].attempt.is_to_be_visited = false;
             } else if let Some(outcome) = self.visit_app(walk, app, user_limit, room) {
-                self.bar_forgotten_users(walk.cluster, walk.route, id, Some(app));
+                self.bar_refused_users(walk, id, Some(user_limit), Some(app));
                 return outcome;
             }
         }
-        self.bar_forgotten_users(walk.cluster, walk.route, id, None);
+        self.bar_refused_users(walk, id, Some(user_limit), None);
         None
     }
 
-    /// Bars the forgotten users of the applications that a visit passed before it ended, at `last` or after all.
+    /// Bars the users, forgotten or over `limit`, of the applications that a visit passed before it ended, at `last` or
+    /// after all. A bar shows only once its user has been forgotten, so a leaf whose counts are right needs none.
     #[inline]
-    fn bar_forgotten_users(&mut self, cluster: &Cluster, route: Route, id: QueueId, last: Option<AppId>) {
+    fn bar_refused_users<A: Amount>(&mut self, walk: &Walk<A>, id: QueueId, limit: Option<A>, last: Option<AppId>) {
+        let (cluster, route) = (walk.cluster, walk.route);
         if !self.leaf(id).users.is_miscounted {
             return;
         }
@@ -201,7 +203,10 @@ impl Capacity {
                 break;
             }
             let bar = self.bar_on(app, route);
-            if !leaf.users[bar.user].exists && leaf.offers(route.partition, cluster.apps[app].label) {
+            let is_over = |limit| self.user_gate(app, route.partition, limit).is_none();
+            if (!leaf.users[bar.user].exists || limit.is_some_and(is_over))
+                && leaf.offers(route.partition, cluster.apps[app].label)
+            {
                 self.leaf_mut(id).users.bar(bar);
             }
         }
