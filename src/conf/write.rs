@@ -15,6 +15,9 @@ const RULE_FILE: &str = "yarn.scheduler.capacity.mapping-rule-json-file";
 const SECRET_WORDS: [&str; 7] = ["pass", "pwd", "secret", "token", "credential", "key", "auth"];
 const SECRET_REMARK: &str = "  <!-- A setting that may hold a password is left out here. -->\n";
 
+/// The monitors serve only Capacity, and Hadoop does not start with one under another scheduler.
+const MONITOR_PREFIX: &str = "yarn.resourcemanager.scheduler.monitor.";
+
 const MARK: Mark = Mark("<!-- Written by yarnsim. -->");
 const SITE_REMARK: &str =
     "<!-- Only the settings that affect scheduling: merge them into the cluster's own file. -->\n";
@@ -35,7 +38,9 @@ impl Conf {
                     continue;
                 }
                 &mut capacity
-            } else if Setting::find(key).is_none_or(|known| known.scheduler.is_some_and(|only| only != scheduler)) {
+            } else if Setting::find(key).is_none_or(|known| known.scheduler.is_some_and(|only| only != scheduler))
+                || (key.starts_with(MONITOR_PREFIX) && scheduler != SchedulerKind::Capacity)
+            {
                 continue;
             } else if key.starts_with("yarn.resource-types") {
                 &mut types
