@@ -88,7 +88,11 @@ impl ResourceManager {
     }
 
     pub(super) fn move_app(&mut self, id: AppId, queue: &str) -> Result<(), Refusal> {
-        let from = self.known_app(id)?.queue;
+        let app = self.known_app(id)?;
+        if app.attempt.state == AttemptState::Finishing {
+            return Err(Reason::Misuse.because("an application that is finishing cannot be moved"));
+        }
+        let from = app.queue;
         let cluster = &mut self.cluster;
         let to = self.policy.move_app(cluster, id, queue)?;
         let app = &mut cluster.apps[id];

@@ -4,7 +4,7 @@ use super::Capacity;
 use super::app::{AppState, Stage, Standing};
 use crate::model::{AppId, PartitionId, QueueId, Resource};
 use crate::rm::scheduler::running_caps::Entrant;
-use crate::rm::{AttemptState, Cluster, Reason, Refusal};
+use crate::rm::{Cluster, Reason, Refusal};
 
 impl Capacity {
     pub(super) fn add_attempt(&mut self, cluster: &Cluster, id: AppId) {
@@ -87,9 +87,6 @@ impl Capacity {
             return Err(Reason::Acl.because(format!("there is no queue {name} that {user} may submit to")));
         }
         self.check_acl(cluster, name, &user)?;
-        if cluster.apps[id].attempt.state == AttemptState::Finishing {
-            return Err(Reason::Misuse.because("an application that is finishing cannot be moved"));
-        }
         let target = self.find_leaf(cluster, name)?;
         if cluster.site.labels_enabled {
             // Hadoop's check takes the default partition out of the set for good, which changes the headroom.

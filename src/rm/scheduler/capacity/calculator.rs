@@ -178,8 +178,10 @@ fn compare_shares(total: &Resource, a: &Resource, b: &Resource) -> Ordering {
     let (mut some_less, mut some_more) = (false, false);
     for i in 0..MAX_RESOURCE_TYPES {
         let counts = is_empty | (total[i] != 0);
-        some_less |= counts & (a[i] < b[i]);
-        some_more |= counts & (a[i] > b[i]);
+        // The preemption monitor can arrive at a negative total, of which more is the smaller share.
+        let (a, b) = if total[i] < 0 { (b[i], a[i]) } else { (a[i], b[i]) };
+        some_less |= counts & (a < b);
+        some_more |= counts & (a > b);
     }
     if is_empty || !(some_less && some_more) {
         return some_more.cmp(&some_less);

@@ -112,8 +112,9 @@ final class Calls implements AutoCloseable {
 
   private void refresh(String folder, ObjectNode answer) throws Exception {
     site.install(folder);
-    try {
+    try (ReloadCrashes crashes = new ReloadCrashes()) {
       rm.getRMContext().getRMAdminService().refreshQueues();
+      crashes.check();
     } catch (IOException refusal) {
       if (String.valueOf(refusal.getMessage()).startsWith("Trying to reinitialize")) {
         // Capacity words a refusal otherwise once it has put the old settings back.
