@@ -97,7 +97,8 @@ def awkward() -> list[Case]:
             settings={f"{CAPACITY}.maximum-am-resource-percent": 0.00001, "fair.queueMaxAMShareDefault": 0.005},
             schedulers=both,
         ),
-        Case("Strict locality", re.sub(r"local_fraction = .*", "strict_locality = true", third)),
+        # FIFO ignores strictness, so its run is nearly all containers that are granted and released at once.
+        Case("Strict locality", re.sub(r"local_fraction = .*", "strict_locality = true", third), schedulers=both),
         Case(
             "Many reservations",
             day(load=0.45).replace('["2g", "4g", "6g"]', '["2g", "4g", "48g"]'),
