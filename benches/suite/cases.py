@@ -46,15 +46,15 @@ def backlog(waiting: int) -> Case:
     return Case(f"{waiting} waiting", own_format(jobs))
 
 
-def sls_trace() -> Case:
-    """An entry for each of 100,000 tasks, half of which name a host, that keep 1,000 nodes busy."""
+def sls_trace(local_fraction: float) -> Case:
+    """An entry for each of 100,000 tasks, some of which name a host, that keep 1,000 nodes busy."""
     draw, queues, jobs = random.Random(1), leaves(), []
     for number in range(1000):
         tasks = []
         for _ in range(min(round(draw.lognormvariate(4.1, 1.0)) + 1, 2000)):
             task: dict[str, object] = {"container.type": "map", "container.memory-mb": 4096, "container.vcores": 1}
             task["container.duration.ms"] = round(draw.lognormvariate(11, 0.5))
-            if draw.random() < 0.5:
+            if draw.random() < local_fraction:
                 node = draw.randrange(1000)
                 task["container.host"] = f"/rack{node % 25}/node{node}"
             tasks.append(task)

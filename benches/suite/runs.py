@@ -73,14 +73,16 @@ class Bench:
         return scenario
 
     def cost(self, scenario: Path, jobs: int = 1, out: str = "reports") -> Cost:
-        command = [str(self.yarnsim), "run", str(scenario), "--jobs", str(jobs), "--out", str(self.folder / out)]
+        # GNU time reports the peak memory, because a direct child would be charged this script's own.
+        command = ["/usr/bin/time", "--format=%M", str(self.yarnsim), "run", str(scenario)]
+        command += ["--jobs", str(jobs), "--out", str(self.folder / out)]
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
         errors = process.stderr.read() if process.stderr else ""
         _, status, usage = os.wait4(process.pid, 0)
         if status != 0:
             raise SystemExit(f"{scenario} did not run cleanly:\n{errors}")
-        return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
+        return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, int(errors.split()[-1]) / 1024)
 
     def run(self, scenario: Path) -> Run:
         cost = self.cost(scenario)

@@ -86,7 +86,8 @@ def sweep(bench: Bench) -> None:
 def race(bench: Bench) -> None:
     """Needs Java and Maven."""
     for scheduler in bench.schedulers:
-        scenario = bench.write(cases.sls_trace(), scheduler)
+        # Hadoop's FIFO crashes on asks for hosts.
+        scenario = bench.write(cases.sls_trace(0 if scheduler == "fifo" else 0.5), scheduler)
         command = [sys.executable, str(ROOT / "conformance"), "race", "--yarnsim", str(bench.yarnsim), str(scenario)]
         subprocess.run(command, check=True)
 
