@@ -222,6 +222,28 @@ fn caveats_name_only_what_is_in_force() {
     );
 }
 
+#[test]
+fn custom_classes_and_workflow_priorities_are_named_but_hadoops_own_classes_are_not() {
+    let policy = "yarn.scheduler.capacity.root.default.auto-create-child-queue.management-policy";
+    for (key, plain, custom) in [
+        ("yarn.scheduler.capacity.workflow-priority-mappings", " ", "nightly:root.default:3"),
+        ("yarn.scheduler.queue-placement-rules", "user-group,app-name", "user-group,com.example.Rule"),
+        ("yarn.resourcemanager.scheduler.monitor.policies", "a.ProportionalCapacityPreemptionPolicy", "a.Monitor"),
+        (policy, "a.GuaranteedOrZeroCapacityOverTimePolicy", "com.example.Policy"),
+        ("yarn.resource.dynamic.nodes", " ", "node1:8041"),
+    ] {
+        assert_eq!(with(&[(key, plain)]).remarks().unwrap(), [""; 0]);
+        let remarks = with(&[(key, custom)]).remarks().unwrap();
+        assert!(remarks[0].starts_with("Not modelled") && remarks[0].contains(key) && !remarks[0].contains(custom));
+    }
+}
+
+#[test]
+fn an_allocation_file_that_is_named_but_not_given_is_remarked_on() {
+    let site = "yarn.resourcemanager.scheduler.class=FairScheduler\nyarn.scheduler.fair.allocation.file=/etc/pools.xml";
+    assert!(load(site).unwrap().remarks().unwrap()[0].contains("allocation file named at"));
+}
+
 fn written_and_read(conf: &Conf) -> Conf {
     let folder = TempDir::new().unwrap();
     conf.write(folder.path()).unwrap();

@@ -35,6 +35,7 @@ pub const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 /// What every key of the Capacity Scheduler starts with.
 pub const CAPACITY_PREFIX: &str = "yarn.scheduler.capacity.";
 const ROOT_QUEUES: &str = "yarn.scheduler.capacity.root.queues";
+const ALLOCATION_FILE_KEY: &str = "yarn.scheduler.fair.allocation.file";
 
 const SITE_FILE: &str = "yarn-site.xml";
 const RESOURCE_TYPES_FILE: &str = "resource-types.xml";
@@ -80,12 +81,21 @@ impl Conf {
         &self.misplaced
     }
 
+    /// Where the settings name an allocation file that is in force, but was not among the files given.
+    pub(crate) fn missing_allocation_file(&self) -> Option<Origin> {
+        let is_missing = self.allocations.is_none() && self.scheduler() == Ok(SchedulerKind::Fair);
+        self.table.origin(ALLOCATION_FILE_KEY).filter(|_| is_missing)
+    }
+
     /// All that a reader of the results must know about the settings, a sentence each: the [`Conf::caveats`], and
     /// what was given but has no effect.
     pub fn remarks(&self) -> Result<Vec<String>, InputError> {
         let mut remarks: Vec<String> = self.caveats()?.iter().map(Caveat::to_string).collect();
         remarks.extend(self.misplaced.iter().map(|(key, origin)| {
             format!("{key} has no effect at {origin}, because Hadoop reads it only from {SITE_FILE}.")
+        }));
+        remarks.extend(self.missing_allocation_file().map(|origin| {
+            format!("The allocation file named at {origin} was not given, so every queue has the defaults.")
         }));
         let scheduler = self.scheduler()?;
         let other = SchedulerKind::ALL.into_iter().find(|kind| self.declares_queues(*kind));

@@ -41,7 +41,22 @@ impl fmt::Display for Caveat {
 enum When {
     True,
     Not(&'static str),
+    /// It lists a class, or the like, whose name ends in none of these.
+    Beyond(&'static [&'static str]),
 }
+
+impl When {
+    fn holds(self, value: &str) -> bool {
+        match self {
+            Self::True => java::boolean(value) == Some(true),
+            Self::Not(harmless) => !value.is_empty() && !value.eq_ignore_ascii_case(harmless),
+            Self::Beyond(known) => java::list(value).any(|name| !known.iter().any(|end| name.ends_with(end))),
+        }
+    }
+}
+
+/// A key, when it is in force, and the feature behind it.
+type Rule<'a> = (&'a str, When, &'static str);
 
 const RESERVATIONS: &str = "the reservation system";
 const OPPORTUNISTIC: &str = "opportunistic containers";
@@ -53,7 +68,7 @@ const APPROXIMATE: [(SchedulerKind, &str, &str); 3] = [
 ];
 
 #[rustfmt::skip]
-const NOT_MODELLED: [(&str, When, &str); 16] = [
+const NOT_MODELLED: [Rule; 18] = [
     ("yarn.resourcemanager.opportunistic-container-allocation.enabled", When::True, OPPORTUNISTIC),
     ("yarn.nodemanager.distributed-scheduling.enabled", When::True, OPPORTUNISTIC),
     ("yarn.resourcemanager.placement-constraints.handler", When::Not("disabled"), "placement constraints"),
@@ -70,11 +85,36 @@ const NOT_MODELLED: [(&str, When, &str); 16] = [
     ("yarn.scheduler.configuration.store.class", When::Not("file"), "queue changes kept in a store, not in the file"),
     ("yarn.authorization-provider", When::Not(""), "queue access decided by a plug-in"),
     ("yarn.federation.enabled", When::True, "federation"),
+    ("yarn.resource.dynamic.nodes", When::Not(""), "node sizes that the ResourceManager overrides"),
+    ("yarn.resourcemanager.scheduler.monitor.policies", When::Beyond(&MONITORS), "a custom scheduling monitor"),
+];
+
+/// Hadoop's own monitors. The last two never change a decision while the files stay the same.
+const MONITORS: [&str; 5] = [
+    "ProportionalCapacityPreemptionPolicy",
+    "QueueManagementDynamicEditPolicy",
+    "AutoCreatedQueueDeletionPolicy",
+    "QueueConfigurationAutoRefreshPolicy",
+    "InvariantsChecker",
+];
+
+#[rustfmt::skip]
+const NOT_MODELLED_IN_CAPACITY: [Rule; 3] = [
+    ("yarn.scheduler.capacity.workflow-priority-mappings", When::Not(""), "priorities by workflow tag"),
+    ("yarn.scheduler.queue-placement-rules", When::Beyond(&["user-group", "app-name"]), "a custom placement rule"),
+    ("yarn.resourcemanager.application-timeouts.monitor.interval-ms", When::Not("3000"), "late checks of lifetimes"),
+];
+
+/// By the end of the key, for any queue.
+#[rustfmt::skip]
+const NOT_MODELLED_IN_QUEUES: [Rule; 2] = [
+    (".reservable", When::True, RESERVATIONS),
+    (".management-policy", When::Beyond(&["GuaranteedOrZeroCapacityOverTimePolicy"]), "a custom policy for new queues"),
 ];
 
 /// The feature behind a key that we know only to say that it is not modelled.
 pub(super) fn unmodelled_feature(key: &str) -> Option<&'static str> {
-    NOT_MODELLED.iter().find(|(known, ..)| *known == key).map(|(.., feature)| *feature)
+    NOT_MODELLED.iter().chain(&NOT_MODELLED_IN_CAPACITY).find(|(known, ..)| *known == key).map(|(.., feature)| *feature)
 }
 
 impl Conf {
@@ -83,21 +123,20 @@ impl Conf {
         let scheduler = self.scheduler()?;
         let approximate = APPROXIMATE.iter().filter(|(kind, ..)| *kind == scheduler);
         let approximate = approximate.map(|&(_, key, feature)| (Fidelity::Approximate, key, When::True, feature));
-        let reservable = self.table.keys_under(CAPACITY_PREFIX).filter(|key| key.ends_with(".reservable"));
-        let reservable = reservable.filter(|_| scheduler == SchedulerKind::Capacity);
+        let of_queues = self.table.keys_under(CAPACITY_PREFIX).filter_map(|key| {
+            let &(_, when, feature) = NOT_MODELLED_IN_QUEUES.iter().find(|(end, ..)| key.ends_with(end))?;
+            Some((key, when, feature))
+        });
+        let of_capacity = NOT_MODELLED_IN_CAPACITY.into_iter().chain(of_queues);
         let units = self.table.keys_under("yarn.resource-types.").filter(|key| key.ends_with(".units"));
         let not_modelled = (NOT_MODELLED.into_iter())
-            .chain(reservable.map(|key| (key, When::True, RESERVATIONS)))
+            .chain(of_capacity.filter(|_| scheduler == SchedulerKind::Capacity))
             .chain(units.map(|key| (key, When::Not(""), "units of custom resources")))
             .map(|(key, when, feature)| (Fidelity::NotModelled, key, when, feature));
 
         let mut caveats = Vec::new();
         for (fidelity, key, when, feature) in approximate.chain(not_modelled) {
-            let in_force = self.table.trimmed(key)?.is_some_and(|value| match when {
-                When::True => java::boolean(&value) == Some(true),
-                When::Not(harmless) => !value.is_empty() && !value.eq_ignore_ascii_case(harmless),
-            });
-            if in_force {
+            if self.table.trimmed(key)?.is_some_and(|value| when.holds(&value)) {
                 caveats.push(Caveat { fidelity, key: key.into(), feature, origin: self.table.origin(key) });
             }
         }

@@ -95,8 +95,7 @@ impl Allocations {
 
     /// A list of the queue or of any ancestor will do. The root's admits everyone unless it is stated.
     fn is_listed(&self, path: &str, submitter: &Submitter<'_>, list: fn(&Access) -> &Option<Acl>) -> bool {
-        let ancestors = path.match_indices('.').map(|(dot, _)| &path[..dot]);
-        ancestors.chain([path]).any(|path| {
+        lineage(path).any(|path| {
             let acl = self.access.get(path).and_then(|access| list(access).as_ref());
             acl.map_or(path == ROOT, |acl| acl.admits(submitter.user, submitter.groups))
         })
@@ -236,6 +235,11 @@ impl Allocations {
     fn ignore(&mut self, element: &Element, reason: &'static str) {
         self.ignored.push(Ignored { element: element.name.clone(), reason, origin: element.origin.clone() });
     }
+}
+
+/// The paths from the root down to `path` itself.
+pub(crate) fn lineage(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('.').map(|(dot, _)| &path[..dot]).chain([path])
 }
 
 fn is_queue(element: &Element) -> bool {

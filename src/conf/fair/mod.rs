@@ -8,6 +8,7 @@ mod value;
 
 use std::collections::BTreeMap;
 
+pub(crate) use allocations::lineage;
 pub use allocations::{Allocations, Ignored};
 pub use amount::Amount;
 pub use placement::{KnownQueue, Placement, Submitter, full_path};

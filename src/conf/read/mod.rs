@@ -10,14 +10,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{CAPACITY_FILE, CAPACITY_PREFIX, FAIR_FILE, RESOURCE_TYPES_FILE, ROOT_QUEUES, SCHEDULER_CLASS, SITE_FILE};
-use super::{Conf, Element, SchedulerKind, Table};
+use super::{ALLOCATION_FILE_KEY, Conf, Element, SchedulerKind, Table};
 use crate::model::{InputError, Origin};
 
 /// The most text in all the files of one configuration, includes too.
 const MAX_CONF_BYTES: u64 = 64 << 20;
 
 /// The files of a folder, in the order in which the ResourceManager merges them.
-const MERGE_ORDER: [&str; 8] = [
+const MERGE_ORDER: [&str; 9] = [
+    "dynamic-resources.xml",
     "mapred-site.xml",
     "node-resources.xml",
     "core-site.xml",
@@ -27,8 +28,6 @@ const MERGE_ORDER: [&str; 8] = [
     SITE_FILE,
     CAPACITY_FILE,
 ];
-
-const ALLOCATION_FILE_KEY: &str = "yarn.scheduler.fair.allocation.file";
 
 /// What Hadoop's shipped capacity-scheduler.xml adds to the defaults in its code.
 const SHIPPED: [(&str, &str); 4] = [

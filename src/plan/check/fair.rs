@@ -6,12 +6,11 @@ use super::cluster::Probe;
 use super::keys::{has_site_settings, repetition};
 use super::{Basis, Finding, Kind};
 use crate::conf::fair::{
-    Allocations, Amount, DeclaredQueue, FairSettings, Ignored, QueueSettings, ROOT, SharingPolicy, Submitter,
+    Allocations, Amount, DeclaredQueue, FairSettings, Ignored, QueueSettings, ROOT, SharingPolicy, Submitter, lineage,
 };
 use crate::conf::{Conf, Element, Setting, Site, java};
 use crate::model::units::format_memory;
 use crate::model::{InputError, NEVER, Origin};
-use crate::scenario::is_within;
 
 const PREEMPTION: &str = "yarn.scheduler.fair.preemption";
 const UTILISATION: &str = "yarn.scheduler.fair.preemption.cluster-utilization-threshold";
@@ -35,8 +34,7 @@ type Declared<'a> = (&'a DeclaredQueue, QueueSettings);
 /// Each declared queue with the settings in force, parents first.
 pub(super) fn declared(allocations: &Allocations) -> Vec<Declared<'_>> {
     let in_force = |path: &str| {
-        let lineage = path.match_indices('.').map(|(dot, _)| &path[..dot]).chain([path]);
-        lineage.fold(None, |parent, path| Some(allocations.settings_of(path, parent.as_ref()))).unwrap_or_default()
+        lineage(path).fold(None, |parent, path| Some(allocations.settings_of(path, parent.as_ref()))).unwrap_or_default()
     };
     allocations.queues.iter().rev().map(|queue| (queue, in_force(&queue.path))).collect()
 }
@@ -108,9 +106,12 @@ pub(super) fn check(probe: &Probe, findings: &mut Vec<Finding>) -> Result<(), In
     let settings = FairSettings::read(probe.conf(), &probe.site().resource_types)?;
     let queues = declared(&settings.allocations);
     let stated = probe.conf().stated()?;
+    let mut leaves_of: BTreeMap<&str, Vec<&Declared<'_>>> = BTreeMap::new();
+    for leaf in queues.iter().filter(|(queue, _)| !queue.is_parent) {
+        lineage(&leaf.0.path).for_each(|path| leaves_of.entry(path).or_default().push(leaf));
+    }
     for declared @ (queue, _) in &queues {
-        let below = || queues.iter().filter(|(leaf, _)| !leaf.is_parent && is_within(&leaf.path, &queue.path));
-        let leaves: Vec<_> = if queue.is_parent { below().collect() } else { vec![declared] };
+        let leaves = leaves_of.remove(queue.path.as_str()).unwrap_or_default();
         findings.extend(idle_timeouts(queue, &leaves));
         findings.extend(contradiction(declared, &leaves));
         let is_closed = stated.get(&format!("fair.{}.aclSubmitApps", queue.path)).is_some_and(|it| it.value != "*");

@@ -9,7 +9,10 @@ use crate::model::{InputError, Origin};
 /// Every key that Hadoop reads under these affects scheduling, so a stranger here is a mistake.
 const SCHEDULERS_OWN: [&str; 3] = [CAPACITY_PREFIX, "yarn.scheduler.fair.", "yarn.resourcemanager.monitor.capacity."];
 /// Hadoop reads these, and they have no bearing on a simulation.
-const HARMLESS: [&str; 7] = [
+const HARMLESS: [&str; 10] = [
+    ".queue.auto.refresh.monitoring-interval",
+    ".fair.migration.mode",
+    ".fair.no-terminal-rule.check",
     ".allocation.file",
     ".eventlog.",
     ".reservation-",
@@ -28,6 +31,10 @@ pub(super) fn check(conf: &Conf, findings: &mut Vec<Finding>) -> Result<(), Inpu
         let message = format!("{key} does nothing in this file");
         Kind::Misplaced.warning(message, "move it to yarn-site.xml").at(Some(origin.clone()))
     }));
+    findings.extend(conf.missing_allocation_file().map(|origin| {
+        let message = "the allocation file named here was not given, so every queue has the defaults";
+        Kind::Misplaced.warning(message, "copy it into the folder, or name it too").at(Some(origin))
+    }));
     let keys = || conf.table().keys_under("yarn.").filter(|key| conf.table().origin(key).is_some());
     let unknown = keys().filter(|key| Setting::find(key).is_none()).enumerate();
     findings.extend(unknown.filter_map(|(seen, key)| unknown_key(conf, key, seen < MAX_SUGGESTIONS)));
@@ -44,6 +51,7 @@ pub(super) fn check(conf: &Conf, findings: &mut Vec<Finding>) -> Result<(), Inpu
             unlisted.entry(queue).or_insert(key);
         }
     }
+    remove_listed(conf, &mut unlisted);
     findings.extend(unlisted.into_iter().filter_map(|(queue, key)| unlisted_queue(conf, queue, key)));
     findings.extend(repeated(conf));
     findings.extend(SchedulerKind::ALL.into_iter().filter_map(|other| other_scheduler(conf, scheduler, other)));
@@ -73,6 +81,17 @@ fn unknown_key(conf: &Conf, key: &str, may_suggest: bool) -> Option<Finding> {
         None => return None,
     };
     Some(finding.at(conf.table().origin(key)))
+}
+
+/// Reads each `queues` list once, where asking about each queue in turn would read it once for every sibling.
+fn remove_listed(conf: &Conf, queues: &mut BTreeMap<&str, &str>) {
+    let mut listed = vec![String::from("root")];
+    while let Some(path) = listed.pop() {
+        if queues.remove(path.as_str()).is_some() {
+            let children = conf.table().list(&super::capacity::key(&path, "queues")).unwrap_or_default();
+            listed.extend(children.iter().map(|child| format!("{path}.{child}")));
+        }
+    }
 }
 
 fn unlisted_queue(conf: &Conf, queue: &str, key: &str) -> Option<Finding> {
