@@ -7,6 +7,8 @@ use crate::model::{InputError, Origin};
 
 /// The most elements, comments and runs of text in one file.
 const MAX_NODES: u32 = 3_000_000;
+/// The parser copies every namespace in scope to each element that declares one.
+const MAX_NAMESPACES: usize = 2000;
 
 /// Said of a name or value that did not survive decoding. Descriptions and comments may hold anything.
 pub(super) const NOT_UNICODE: &str = "the text is not valid UTF-8: save the file in that encoding";
@@ -35,6 +37,10 @@ impl Element {
     pub fn parse(text: &str, file: &Origin) -> Result<Self, InputError> {
         let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
         let origin_of = |offset: usize| file.at_line(line_ends.partition_point(|&end| end < offset) + 1);
+        if let Some((offset, _)) = text.match_indices("xmlns").nth(MAX_NAMESPACES) {
+            let error = InputError::new(format!("the limit is {MAX_NAMESPACES} XML namespace declarations in a file"));
+            return Err(error.at(origin_of(offset)).help("declare the namespace once, on the top element"));
+        }
         // Entities can multiply a small file into gigabytes, and can name other files.
         let allow_dtd = !text.contains("<!ENTITY");
         let options = ParsingOptions { allow_dtd, nodes_limit: MAX_NODES, ..ParsingOptions::default() };

@@ -102,6 +102,9 @@ impl Table {
         parse(&value).map(Some).ok_or_else(|| {
             let error = self.error(key, format!("`{}` is not {expected}", java::trim(&value).escape_debug()));
             match find_reference(&value) {
+                Some(name) if self.contains(&value[name.clone()]) => {
+                    error.help(format!("`{}` refers to itself: write its value", &value[name]))
+                }
                 Some(name) => {
                     error.help(format!("no file defines `{}`: add it, or write its value here", &value[name]))
                 }

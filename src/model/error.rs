@@ -42,7 +42,7 @@ pub struct InputError {
 
 impl InputError {
     pub fn new(cause: impl Into<String>) -> Self {
-        Self { origin: None, cause: cause.into(), help: None }
+        Self { origin: None, cause: abridged(cause.into()), help: None }
     }
 
     /// A file that cannot be read or written.
@@ -57,9 +57,19 @@ impl InputError {
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
-        self.help = Some(help.into());
+        self.help = Some(abridged(help.into()));
         self
     }
+}
+
+/// A message quotes the user's value, which can be megabytes long.
+fn abridged(mut text: String) -> String {
+    const KEPT_AT_EACH_END: usize = 1000;
+    if text.len() > 3 * KEPT_AT_EACH_END {
+        let (from, to) = (KEPT_AT_EACH_END, text.len() - KEPT_AT_EACH_END);
+        text.replace_range(text.floor_char_boundary(from)..text.floor_char_boundary(to), " [...] ");
+    }
+    text
 }
 
 impl fmt::Display for InputError {

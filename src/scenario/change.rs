@@ -8,8 +8,9 @@ use super::{Factor, MAX_NODES};
 use crate::conf::SchedulerKind;
 use crate::model::{InputError, Origin};
 
-/// The most values that a range in `[tune.settings]` may hold.
+/// The most values that a range may hold.
 const MAX_RANGE_VALUES: f64 = 10_000.0;
+const MAX_VALUES_OF_RANGES: usize = 1_000_000;
 /// A range without a `step` gets a round one that gives at most this many.
 const DEFAULT_RANGE_STEPS: f64 = 20.0;
 
@@ -104,8 +105,14 @@ impl Axis {
                 _ => lists.push(entry),
             }
         }
+        let mut values = 0;
         for (key, bounds) in ranges {
-            lists.extend(expand_range(key, &bounds)?);
+            let Some(range) = expand_range(key, &bounds)? else { continue };
+            values += range.values.len();
+            if values > MAX_VALUES_OF_RANGES {
+                return Err(range.error(format!("the limit is {MAX_VALUES_OF_RANGES} values in all ranges together")));
+            }
+            lists.push(range);
         }
         lists.sort_by_key(|entry| entry.origin.line);
         lists.iter().map(Self::read).collect()

@@ -186,6 +186,8 @@ impl Recipe {
     }
 
     fn conf_with_settings(&self) -> Result<Conf, InputError> {
+        let queues: BTreeSet<_> = self.settings.iter().filter_map(|it| Setting::find(&it.key)?.queue).collect();
+        check_queue_count(queues.len())?;
         let mut conf = self.conf.clone();
         for setting in &self.settings {
             conf.set(&setting.key, &setting.value, setting.origin.clone())?;

@@ -1,4 +1,4 @@
-//! Trees of queues past their limits, by every way that one can be stated.
+//! Settings and scenarios past their limits, by every way that one can be stated.
 
 use super::*;
 
@@ -30,4 +30,35 @@ fn too_many_queues_are_refused() {
 fn a_share_that_is_not_a_number_is_refused() {
     let desk = Desk::new(&[job("a", 0, 1)], &[NODES, &HALF_FOR_MASTERS.replace("0.5", "\"NaN\"")]);
     assert_says(&desk.expect(2, "run case.toml").err, &["case.toml:8", "`NaN`"]);
+}
+
+#[test]
+fn settings_that_would_fill_the_memory_or_the_screen_are_refused_in_a_few_lines() {
+    let desk = Desk::new(&[job("a", 0, 1)], &["conf = \"settings\"", NODES]);
+    let minimum = "yarn.scheduler.minimum-allocation-mb";
+    for (settings, complaint) in [
+        (format!("<configuration>{}</configuration>", "<a xmlns:b='c'/>".repeat(2001)), "2000 XML namespace"),
+        ("yarn.a=1\n".repeat(1_000_001), "settings:1000001: the limit is 1000000 settings"),
+        (format!("{minimum}={}", "é".repeat(100_000)), "é` is not a whole number"),
+        (format!("{minimum}=${{{minimum}}}"), "refers to itself"),
+    ] {
+        desk.write("settings", &settings);
+        let said = desk.expect(2, "run case.toml").err;
+        assert_says(&said, &[complaint]);
+        assert!(said.len() < 4000);
+    }
+}
+
+#[test]
+fn tables_of_a_scenario_that_multiply_are_refused() {
+    let weights = |count, value: &str| -> String {
+        (0..count).map(|number| format!("\"fair.root.q{number}.weight\" = {value}\n")).collect()
+    };
+    for (table, complaint) in [
+        (format!("[set]\n{}", weights(20_001, "1")), "limit of 20,000 queues"),
+        (format!("[sweep]\n{}", weights(101, "{ min = 1, max = 10000, step = 1 }")), "in all ranges together"),
+        (format!("[set]\n\"yarn.scheduler.capacity.root{}.capacit\" = 1", ".a".repeat(100_000)), "unknown setting"),
+    ] {
+        assert_says(&Desk::new(&[job("a", 0, 1)], &[NODES, &table]).expect(2, "run case.toml").err, &[complaint]);
+    }
 }

@@ -21,6 +21,7 @@ pub use mapping::Mappings;
 pub(super) use mapping::read_rule_file;
 pub use placement::{Placement, Request};
 pub use preemption::{IntraQueue, Preemption, QueuePriority};
+pub(crate) use queue::check_size;
 pub use queue::{AppOrder, LeafConf, QueueConf, QueueState};
 pub use share::{Amount, Amounts, ShareConf, Unit};
 pub use siblings::Mode;

@@ -226,7 +226,7 @@ fn own_or_cluster_wide(keys: &Keys, name: &str, default: f32) -> Result<f32, Inp
 }
 
 /// Refuses a tree that is too large, before any of it is read.
-pub(super) fn check_size(table: &Table) -> Result<(), InputError> {
+pub(crate) fn check_size(table: &Table) -> Result<(), InputError> {
     let mut count = 0;
     for key in table.keys_under(super::PREFIX).filter(|key| key.ends_with(".queues")) {
         count += java::list(&table.get(key)?.unwrap_or_default()).count();

@@ -6,7 +6,10 @@ mod keys;
 pub use caveats::{Caveat, Fidelity};
 
 use super::{CAPACITY_PREFIX, Conf, SchedulerKind, allocations, java};
-use crate::model::{InputError, nearest};
+use crate::model::{InputError, MAX_QUEUE_DEPTH, nearest};
+
+/// Looking for the key that was meant is slow, so it is done only for keys up to this length.
+const MAX_SUGGESTED_BYTES: usize = 200;
 
 /// Keys that share a prefix.
 struct Family {
@@ -64,7 +67,7 @@ impl<'a> Setting<'a> {
 
     /// The known key that an unknown one was most likely meant to be: misspelt, or without its prefix or `root`.
     pub fn suggest(key: &str) -> Option<String> {
-        let key = key.trim();
+        let key = Some(key.trim()).filter(|key| key.len() <= MAX_SUGGESTED_BYTES)?;
         let rooted = FAMILIES
             .iter()
             .filter(|family| family.per_queue)
@@ -81,7 +84,8 @@ impl Family {
         match key.strip_prefix(self.prefix) {
             Some(rest) if !self.per_queue => vec![(None, rest)],
             Some(rest) if rest.starts_with("root.") => {
-                let splits = rest.match_indices('.').map(|(dot, _)| (&rest[..dot], &rest[dot + 1..]));
+                let dots = rest.match_indices('.').take(MAX_QUEUE_DEPTH);
+                let splits = dots.map(|(dot, _)| (&rest[..dot], &rest[dot + 1..]));
                 splits.map(|(queue, name)| (Some(queue), without_template(name))).collect()
             }
             _ => Vec::new(),

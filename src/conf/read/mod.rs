@@ -9,8 +9,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{CAPACITY_FILE, CAPACITY_PREFIX, FAIR_FILE, RESOURCE_TYPES_FILE, ROOT_QUEUES, SCHEDULER_CLASS, SITE_FILE};
 use super::{ALLOCATION_FILE_KEY, Conf, Element, SchedulerKind, Table};
+use super::{CAPACITY_FILE, CAPACITY_PREFIX, FAIR_FILE, RESOURCE_TYPES_FILE, ROOT_QUEUES, SCHEDULER_CLASS, SITE_FILE};
 use crate::model::{InputError, Origin};
 
 /// The most text in all the files of one configuration, includes too.

@@ -4,6 +4,8 @@ use super::{Loader, WHAT_TO_EXPORT, is_hadoop_key, other_shape};
 use crate::model::{InputError, Origin};
 
 pub(super) const DATAPROC: &str = "a Dataproc cluster description";
+/// About as many as the other shapes have room for.
+const MAX_SETTINGS: usize = 1_000_000;
 
 impl Loader {
     pub(super) fn key_value_text(&mut self, text: &str, file: &Origin) -> Result<(), InputError> {
@@ -12,6 +14,10 @@ impl Loader {
         } else if !lines(text).filter_map(|(line, _)| setting(line)).any(|(key, _)| is_hadoop_key(key)) {
             let error = InputError::new("this is not Hadoop XML, JSON or key=value text");
             return Err(error.at(file.clone()).help(WHAT_TO_EXPORT));
+        } else if let Some((_, number)) = lines(text).nth(MAX_SETTINGS) {
+            return Err(
+                InputError::new(format!("the limit is {MAX_SETTINGS} settings in a file")).at(file.at_line(number))
+            );
         }
         for (line, number) in lines(text) {
             let origin = file.at_line(number);

@@ -34,7 +34,9 @@ type Declared<'a> = (&'a DeclaredQueue, QueueSettings);
 /// Each declared queue with the settings in force, parents first.
 pub(super) fn declared(allocations: &Allocations) -> Vec<Declared<'_>> {
     let in_force = |path: &str| {
-        lineage(path).fold(None, |parent, path| Some(allocations.settings_of(path, parent.as_ref()))).unwrap_or_default()
+        lineage(path)
+            .fold(None, |parent, path| Some(allocations.settings_of(path, parent.as_ref())))
+            .unwrap_or_default()
     };
     allocations.queues.iter().rev().map(|queue| (queue, in_force(&queue.path))).collect()
 }

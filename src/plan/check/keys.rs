@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Finding, Kind, Severity};
-use crate::conf::{CAPACITY_PREFIX, Conf, Fidelity, SCHEDULER_CLASS, SchedulerKind, Setting, java};
+use crate::conf::{CAPACITY_PREFIX, Conf, Fidelity, SCHEDULER_CLASS, SchedulerKind, Setting, capacity, java};
 use crate::model::{InputError, Origin};
 
 /// Every key that Hadoop reads under these affects scheduling, so a stranger here is a mistake.
@@ -21,9 +21,8 @@ const HARMLESS: [&str; 10] = [
     ".show-reservations-as-queues",
     ".multi-node-sorting.",
 ];
-/// Looking for the key that was meant is slow, so it is done for only so many keys, of only such a length.
+/// Looking for the key that was meant is slow, so it is done for only so many keys.
 const MAX_SUGGESTIONS: usize = 2000;
-const MAX_SUGGESTED_BYTES: usize = 200;
 
 pub(super) fn check(conf: &Conf, findings: &mut Vec<Finding>) -> Result<(), InputError> {
     let scheduler = conf.scheduler()?;
@@ -51,8 +50,10 @@ pub(super) fn check(conf: &Conf, findings: &mut Vec<Finding>) -> Result<(), Inpu
             unlisted.entry(queue).or_insert(key);
         }
     }
-    remove_listed(conf, &mut unlisted);
-    findings.extend(unlisted.into_iter().filter_map(|(queue, key)| unlisted_queue(conf, queue, key)));
+    if capacity::check_size(conf.table()).is_ok() {
+        remove_listed(conf, &mut unlisted);
+        findings.extend(unlisted.into_iter().filter_map(|(queue, key)| unlisted_queue(conf, queue, key)));
+    }
     findings.extend(repeated(conf));
     findings.extend(SchedulerKind::ALL.into_iter().filter_map(|other| other_scheduler(conf, scheduler, other)));
     findings.extend(caveats(conf)?);
@@ -71,7 +72,7 @@ fn unknown_key(conf: &Conf, key: &str, may_suggest: bool) -> Option<Finding> {
         return None;
     }
     let is_schedulers = SCHEDULERS_OWN.iter().any(|prefix| key.starts_with(prefix));
-    let meant = (may_suggest && key.len() <= MAX_SUGGESTED_BYTES).then(|| Setting::suggest(key)).flatten();
+    let meant = may_suggest.then(|| Setting::suggest(key)).flatten();
     // Hadoop has a thousand other keys, some of them much like ours.
     let meant = meant.filter(|meant| is_schedulers || strsim::osa_distance(key, meant) <= 2);
     let message = format!("{key} does nothing: Hadoop 3.4.1 has no such setting");
