@@ -1,7 +1,8 @@
 //! Seeded damage to sample files, for the tests that no input causes a panic.
 //!
-//! `YARNSIM_MUTATIONS=100000 cargo test damaged` tries more of each, and `YARNSIM_MUTATION_SEED` tries others. A
-//! failing input is left in Cargo's `target/tmp`.
+//! `YARNSIM_MUTATIONS=100000 cargo test damaged` tries more of each, and `YARNSIM_MUTATION_SEED` tries others.
+//! `YARNSIM_MUTATION_FILES`, a list like `PATH`, names files to damage in place of the samples. A failing input is left
+//! in Cargo's `target/tmp`.
 
 use std::panic::{self, RefUnwindSafe};
 use std::path::Path;
@@ -57,6 +58,9 @@ fn mutate(bytes: &mut Vec<u8>, rng: &mut ChaCha8Rng) {
 pub fn damage(name: &str, samples: &[Vec<u8>], exercise: impl Fn(&[u8]) + RefUnwindSafe) {
     let setting = |name, default| env::var(name).map_or(default, |value| value.parse::<u64>().unwrap());
     let (rounds, seed) = (setting("YARNSIM_MUTATIONS", 25), setting("YARNSIM_MUTATION_SEED", 1));
+    let files: Option<Vec<_>> = env::var_os("YARNSIM_MUTATION_FILES")
+        .map(|paths| env::split_paths(&paths).map(|path| fs::read(path).unwrap()).collect());
+    let samples = files.as_deref().unwrap_or(samples);
     for round in 0..rounds {
         let mut rng = random::stream(seed, "mutation", round);
         for mut bytes in samples.iter().cloned() {
