@@ -14,7 +14,7 @@ use super::output::Format;
 use crate::model::Millis;
 use crate::model::units::{format_count, format_duration, format_memory};
 use crate::report::{Cell, Table, counted};
-use crate::workload::{Census, Node, Tally, Workload};
+use crate::workload::{Census, Figures, Node, Tally, Workload};
 
 /// The queues and users that the text shows. The JSON has them all.
 const SHOWN_ROWS: usize = 10;
@@ -44,6 +44,8 @@ struct Inspection<'a> {
     largest_container_mb: i64,
     hosts: usize,
     cluster: Cluster<'a>,
+    /// For each format, what its files hold in their own terms.
+    in_files: &'a Figures,
     assumptions: &'a [String],
 }
 
@@ -68,6 +70,7 @@ pub(super) fn run(args: &Args) -> CommandResult {
         largest_container_mb: workload.largest_container().memory_mb,
         hosts: workload.hosts().len(),
         cluster: Cluster::of(workload.cluster()),
+        in_files: &workload.about().figures,
         assumptions: workload.assumptions(),
     };
     args.format.print(&inspection, Inspection::text)?;
@@ -112,6 +115,8 @@ impl Inspection<'_> {
         if has_jobs {
             facts.extend(self.job_facts());
         }
+        let source = |format| if self.formats.len() > 1 { format!("{format}: ") } else { String::new() };
+        facts.extend(self.in_files.iter().map(|(format, sums)| ("In files", format!("{}{sums}", source(format)))));
         facts.push(("Cluster", self.cluster.text()));
         let mut parts =
             vec![facts.iter().map(|(name, fact)| format!("{name:<10} {fact}")).collect::<Vec<_>>().join("\n")];

@@ -17,11 +17,14 @@ const MINUTE_MS: Millis = 60_000;
 const HOUR_MS: Millis = 60 * MINUTE_MS;
 const DAY_MS: Millis = 24 * HOUR_MS;
 
-/// Splits `1.5h30m` into `1.5`, `h` and `30m`.
-fn leading_quantity(text: &str) -> Option<(f64, Cow<'_, str>, &str)> {
-    let (number, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let rest = rest.trim_start();
-    let (unit, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(rest.len()));
+/// Splits `1.5h30m` into `1.5`, `h` and `30m`. If the text is only a number, its unit is `bare`.
+fn leading_quantity<'a>(text: &'a str, bare: &'a str) -> Option<(f64, Cow<'a, str>, &'a str)> {
+    let split = |text: &'a str, leads: fn(u8) -> bool| text.split_at(text.bytes().take_while(|&b| leads(b)).count());
+    let (number, rest) = split(text, |byte| byte.is_ascii_digit() || byte == b'.');
+    if rest.is_empty() {
+        return Some((number.parse().ok()?, bare.into(), ""));
+    }
+    let (unit, rest) = split(rest.trim_start(), |byte| byte.is_ascii_alphabetic());
     let unit =
         if unit.bytes().all(|byte| byte.is_ascii_lowercase()) { unit.into() } else { unit.to_lowercase().into() };
     Some((number.parse().ok()?, unit, rest.trim_start()))
@@ -29,10 +32,15 @@ fn leading_quantity(text: &str) -> Option<(f64, Cow<'_, str>, &str)> {
 
 /// Reads `500ms`, `90s`, `2m`, `1h30m` or `1.5d`. Only 0 may go without a unit.
 pub fn parse_duration_ms(text: &str) -> Result<Millis, String> {
+    parse_duration_in(text, "")
+}
+
+/// The same, where a bare number is in the unit `bare`.
+pub(crate) fn parse_duration_in(text: &str, mut bare: &str) -> Result<Millis, String> {
     let unreadable = || format!("`{text}` is not a duration such as \"500ms\", \"90s\", \"2m\" or \"1h30m\"");
     let (mut rest, mut total_ms) = (text.trim(), 0.0);
     loop {
-        let (number, unit, after) = leading_quantity(rest).ok_or_else(unreadable)?;
+        let (number, unit, after) = leading_quantity(rest, std::mem::take(&mut bare)).ok_or_else(unreadable)?;
         let unit_ms = match &*unit {
             "ms" => 1,
             "s" | "sec" | "secs" | "second" | "seconds" => 1000,
@@ -55,8 +63,13 @@ pub fn parse_duration_ms(text: &str) -> Result<Millis, String> {
 
 /// Reads `512m`, `8g` or `1.5 TB` in binary units, as Hadoop does. A bare number is MB.
 pub fn parse_memory_mb(text: &str) -> Result<i64, String> {
+    parse_memory_in(text, "")
+}
+
+/// The same, where a bare number is in the unit `bare`.
+pub(crate) fn parse_memory_in(text: &str, bare: &str) -> Result<i64, String> {
     let unreadable = || format!("`{text}` is not an amount of memory such as \"128g\", \"512m\" or 4096");
-    let Some((number, unit, "")) = leading_quantity(text.trim()) else { return Err(unreadable()) };
+    let Some((number, unit, "")) = leading_quantity(text.trim(), bare) else { return Err(unreadable()) };
     let unit_mb = match &*unit {
         "k" | "kb" | "ki" | "kib" => 1.0 / 1024.0,
         "" | "m" | "mb" | "mi" | "mib" => 1.0,

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Format, Node, Reshape};
+use rustc_hash::FxHashMap;
+
+use super::{Figures, Format, Node, Reshape};
 use crate::model::{Millis, Size};
 
 /// What a set of files says besides jobs.
@@ -12,6 +14,7 @@ pub struct About {
     /// Each format met, with the number of files in it.
     pub formats: Vec<(Format, usize)>,
     pub assumptions: Vec<String>,
+    pub(crate) figures: Figures,
     pub nodes: Vec<Node>,
     /// The Unix time of the workload's time 0, where the trace has real times.
     pub epoch_ms: Option<Millis>,
@@ -19,27 +22,35 @@ pub struct About {
 
 /// Each queue's largest container.
 #[derive(Clone, Debug, Default)]
-pub struct Demands(BTreeMap<Arc<str>, Size>);
+pub(super) struct Demands(FxHashMap<Arc<str>, Size>);
 
 impl Demands {
     pub(super) fn add<'a>(&mut self, queue: &Arc<str>, sizes: impl IntoIterator<Item = &'a Size>) {
-        let largest = self.0.entry(queue.clone()).or_default();
+        let largest = match self.0.get_mut(queue) {
+            Some(largest) => largest,
+            None => self.0.entry(queue.clone()).or_default(),
+        };
         sizes.into_iter().for_each(|size| grow(largest, size));
     }
 
+    /// In alphabetical order, so that the order of the table reaches no result.
+    fn sorted(&self) -> impl Iterator<Item = (&Arc<str>, &Size)> {
+        self.0.iter().collect::<BTreeMap<_, _>>().into_iter()
+    }
+
     pub(super) fn queues(&self) -> impl Iterator<Item = &Arc<str>> {
-        self.0.keys()
+        self.sorted().map(|(queue, _)| queue)
     }
 
     pub(super) fn largest_container(&self) -> Size {
         let mut largest = Size::default();
-        self.0.values().for_each(|size| grow(&mut largest, size));
+        self.sorted().for_each(|(_, size)| grow(&mut largest, size));
         largest
     }
 
     pub(super) fn reshaped(&self, reshape: &Reshape) -> Self {
         let mut reshaped = Self::default();
-        for (queue, largest) in &self.0 {
+        for (queue, largest) in self.sorted() {
             let mut largest = largest.clone();
             reshape.resize(queue, &mut largest);
             reshaped.add(reshape.destination(queue).unwrap_or(queue), [&largest]);

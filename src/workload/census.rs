@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::{Framework, Job, JobStream};
@@ -37,53 +38,73 @@ pub struct Census {
     pub users: BTreeMap<Arc<str>, Tally>,
 }
 
-impl Tally {
+/// A [`Tally`] in milliseconds, which add up exactly.
+#[derive(Clone, Copy, Default)]
+struct Work {
+    apps: u64,
+    tasks: u64,
+    task_ms: f64,
+    task_mb_ms: f64,
+}
+
+impl Work {
     fn of(job: &Job) -> Self {
-        let mut tally = Self { apps: 1, tasks: job.task_count() as u64, ..Self::default() };
+        let mut work = Self { apps: 1, ..Self::default() };
         for (position, stage) in job.stages.iter().enumerate() {
             let waited_ms = if position + 1 == job.stages.len() { job.recorded.shuffle_wait_ms } else { 0 };
-            let ms = (stage.tasks.total_ms() + i128::from(waited_ms)) as f64;
+            let ms = stage.tasks.total_ms() as f64 + waited_ms as f64;
             let memory_mb = match &job.framework {
                 Framework::Executors(pool) => pool.size.memory_mb as f64 / f64::from(pool.slots),
                 _ => stage.size.memory_mb as f64,
             };
-            tally.task_seconds += ms / 1000.0;
-            tally.task_mb_seconds += ms / 1000.0 * memory_mb;
+            work.add(&Self { apps: 0, tasks: stage.tasks.len() as u64, task_ms: ms, task_mb_ms: ms * memory_mb });
         }
-        tally
+        work
     }
 
     fn add(&mut self, other: &Self) {
         self.apps += other.apps;
         self.tasks += other.tasks;
-        self.task_seconds = sum_of_seconds(self.task_seconds, other.task_seconds);
-        self.task_mb_seconds = sum_of_seconds(self.task_mb_seconds, other.task_mb_seconds);
+        self.task_ms += other.task_ms;
+        self.task_mb_ms += other.task_mb_ms;
     }
-}
 
-/// Rounds to milliseconds, so that sums print as the trace would.
-fn sum_of_seconds(one: f64, other: f64) -> f64 {
-    ((one + other) * 1000.0).round() / 1000.0
+    fn add_under(&self, name: &Arc<str>, sums: &mut FxHashMap<Arc<str>, Self>) {
+        match sums.get_mut(name) {
+            Some(sum) => sum.add(self),
+            None => _ = sums.insert(name.clone(), *self),
+        }
+    }
+
+    fn tally(self) -> Tally {
+        let (task_seconds, task_mb_seconds) = (self.task_ms / 1000.0, self.task_mb_ms.round() / 1000.0);
+        Tally { apps: self.apps, tasks: self.tasks, task_seconds, task_mb_seconds }
+    }
 }
 
 impl Census {
     pub fn of(stream: JobStream) -> Result<Self, InputError> {
-        let mut census = Self::default();
+        let (mut census, mut total, mut runtime_ms) = (Self::default(), Work::default(), 0.0);
+        let (mut queues, mut users) = Default::default();
         for job in stream.jobs {
-            census.add(&*job?);
+            let job = job?;
+            if total.apps == 0 {
+                census.first_submit_ms = job.submit_ms;
+            }
+            let work = Work::of(&job);
+            total.add(&work);
+            work.add_under(&job.queue, &mut queues);
+            work.add_under(&job.user, &mut users);
+            runtime_ms += job.recorded.runtime_ms.unwrap_or(0) as f64;
+            census.add(&job);
         }
-        Ok(census)
+        let [queues, users] =
+            [queues, users].map(|sums| sums.into_iter().map(|(name, work)| (name, work.tally())).collect());
+        Ok(Self { total: total.tally(), recorded_runtime_seconds: runtime_ms / 1000.0, queues, users, ..census })
     }
 
     fn add(&mut self, job: &Job) {
-        if self.total.apps == 0 {
-            self.first_submit_ms = job.submit_ms;
-        }
         self.last_submit_ms = job.submit_ms;
-        let tally = Tally::of(job);
-        self.total.add(&tally);
-        self.queues.entry(job.queue.clone()).or_default().add(&tally);
-        self.users.entry(job.user.clone()).or_default().add(&tally);
         for tasks in job.stages.iter().map(|stage| &stage.tasks).filter(|tasks| tasks.has_hosts()) {
             self.tasks_with_hosts += (0..tasks.len()).filter(|&task| !tasks.hosts(task).is_empty()).count() as u64;
         }
@@ -95,9 +116,7 @@ impl Census {
         };
         *self.frameworks.entry(framework).or_default() += 1;
         let recorded = &job.recorded;
-        let runtime_seconds = recorded.runtime_ms.unwrap_or(0) as f64 / 1000.0;
         self.failed_apps += u64::from(recorded.failed);
-        self.recorded_runtime_seconds = sum_of_seconds(self.recorded_runtime_seconds, runtime_seconds);
         self.recorded_mb_seconds = self.recorded_mb_seconds.saturating_add(recorded.memory_mb_seconds.unwrap_or(0));
         self.recorded_vcore_seconds = self.recorded_vcore_seconds.saturating_add(recorded.vcore_seconds.unwrap_or(0));
     }

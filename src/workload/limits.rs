@@ -47,21 +47,26 @@ pub const MAX_KINDS: usize = 100;
 pub const MAX_AMOUNT: i64 = 1 << 40;
 
 /// Refuses a `count` of `things` above `limit`.
+#[inline]
 pub fn at_most(count: usize, limit: usize, things: &str) -> Result<(), InputError> {
-    if count <= limit {
-        return Ok(());
-    }
-    Err(InputError::new(format!("more than the limit of {} {things}", format_count(limit as i64))))
+    if count <= limit { Ok(()) } else { Err(too_many(limit, things)) }
+}
+
+#[cold]
+fn too_many(limit: usize, things: &str) -> InputError {
+    InputError::new(format!("more than the limit of {} {things}", format_count(limit as i64)))
 }
 
 /// Refuses a `value` of `what` outside `least..=most`.
 #[inline]
 pub fn within(what: &str, value: i64, least: i64, most: i64) -> Result<i64, InputError> {
-    if (least..=most).contains(&value) {
-        return Ok(value);
-    }
+    if (least..=most).contains(&value) { Ok(value) } else { Err(outside(what, value, least, most)) }
+}
+
+#[cold]
+fn outside(what: &str, value: i64, least: i64, most: i64) -> InputError {
     let (least, most) = (format_count(least), format_count(most));
-    Err(InputError::new(format!("{what} is {value}, but must be between {least} and {most}")))
+    InputError::new(format!("{what} is {value}, but must be between {least} and {most}"))
 }
 
 /// Refuses a duration or moment that is negative or absurd.

@@ -6,8 +6,10 @@
 mod about;
 mod anonymise;
 mod census;
+mod figures;
 mod generate;
 mod limits;
+mod listing;
 mod native;
 mod read;
 mod reshape;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 pub use about::About;
 pub use anonymise::anonymised;
 pub use census::{Census, Tally};
+pub(crate) use figures::Figures;
 pub use generate::Description;
 pub(crate) use native::WRITTEN_WORKLOAD;
 pub use native::{WorkloadFile, write_workload};
@@ -32,12 +35,13 @@ pub use trace::{
 use crate::model::{InputError, Size};
 use about::Demands;
 use generate::Generator;
+use listing::{Entry, Listing};
 
 /// Jobs, read once and replayed any number of times. Cloning is cheap.
 #[derive(Clone, Debug, Default)]
 pub struct Workload {
     hosts: Arc<[Host]>,
-    listed: Arc<[Arc<Job>]>,
+    listed: Arc<Listing>,
     generators: Vec<Arc<Generator>>,
     reshapes: Vec<Reshape>,
     demands: Arc<Demands>,
@@ -73,14 +77,15 @@ impl Workload {
 
     /// A workload held in memory.
     pub fn from_jobs(hosts: Vec<Host>, jobs: Vec<Job>) -> Self {
-        Self::new(hosts, jobs.into_iter().map(Arc::new).collect(), Vec::new(), About::default())
+        let listed = Listing { entries: jobs.into_iter().map(Entry::from).collect(), templates: Vec::new() };
+        Self::new(hosts, listed, Vec::new(), About::default())
     }
 
-    fn new(hosts: Vec<Host>, mut listed: Vec<Arc<Job>>, generators: Vec<Arc<Generator>>, about: About) -> Self {
+    fn new(hosts: Vec<Host>, mut listed: Listing, generators: Vec<Arc<Generator>>, about: About) -> Self {
         let mut demands = Demands::default();
-        listed.iter().for_each(|job| demands.add(&job.queue, job.container_sizes()));
+        listed.add_demands(&mut demands);
         generators.iter().for_each(|generator| generator.add_demands(&mut demands));
-        listed.sort_by_cached_key(|job| job.submit_ms);
+        listed.sort();
         let (demands, about) = (Arc::new(demands), Arc::new(about));
         Self { hosts: hosts.into(), listed: listed.into(), generators, reshapes: Vec::new(), demands, about }
     }
@@ -120,6 +125,10 @@ impl Workload {
         !self.generators.is_empty()
     }
 
+    fn has_jobs(&self) -> bool {
+        !self.listed.entries.is_empty() || self.is_generated()
+    }
+
     /// A view of the same jobs, changed as they are streamed.
     pub fn reshaped(&self, reshape: &Reshape) -> Self {
         let mut view = self.clone();
@@ -130,8 +139,7 @@ impl Workload {
 
     /// Starts a pass. A generated workload draws from `seed`, and puts its replicas on `cluster`.
     pub fn stream(&self, seed: u64, cluster: &Arc<[Host]>) -> Result<JobStream, InputError> {
-        let listed = self.listed.clone();
-        let mut jobs: Jobs = Box::new((0..listed.len()).map(move |position| listed[position].clone()));
+        let mut jobs = self.listed.clone().jobs();
         let mut hosts = self.hosts.clone();
         if self.is_generated() {
             hosts = self.hosts.iter().chain(cluster.iter()).cloned().collect();
@@ -139,7 +147,7 @@ impl Workload {
                 jobs = merged(jobs, generator.jobs(seed, self.hosts.len() as u32..hosts.len() as u32));
             }
         }
-        let has_dependencies = self.listed.iter().any(|job| !job.after.is_empty());
+        let has_dependencies = self.listed.entries.iter().any(|job| !job.after().is_empty());
         for reshape in &self.reshapes {
             jobs = reshape.apply(jobs, seed, has_dependencies);
         }

@@ -212,6 +212,10 @@ impl Durations {
 }
 
 impl Tasks {
+    pub(super) fn equal(count: usize, duration_ms: Millis) -> Self {
+        Self { durations: Durations::Equal(count, duration_ms), ..Self::default() }
+    }
+
     /// Room for `tasks` tasks that name `hosts` hosts between them.
     pub(super) fn with_capacity(tasks: usize, hosts: usize) -> Self {
         Self {

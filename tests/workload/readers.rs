@@ -205,6 +205,8 @@ fn swim_turns_bytes_into_tasks() {
     let [empty, large] = &jobs(&sample("swim.tsv"))[..] else { panic!("expected two jobs") };
     assert_eq!(durations(empty), [[2000]]);
     assert_eq!((large.submit_ms, durations(large)), (65_000, vec![vec![146_000; 2], vec![130_000; 2]]));
+    let writer = &jobs(&read("job0 0 0 0 0 3221225472").unwrap())[0];
+    assert_eq!(durations(writer), [[130_000; 3]]);
 }
 
 #[test]

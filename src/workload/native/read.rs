@@ -63,7 +63,7 @@ fn job(stated: wire::Job, out: &mut Collector) -> Result<Job, InputError> {
     let stages = stages.collect::<Result<_, _>>()?;
     let recorded = stated.recorded;
     Ok(Job {
-        id: stated.id.unwrap_or_else(|| format!("job_{}", out.job_count())),
+        id: stated.id.unwrap_or_else(|| out.unstated_id()),
         name: stated.name,
         user: out.user(stated.user.as_deref()),
         queue: out.queue(stated.queue.as_deref()),

@@ -1,36 +1,35 @@
 //! Where every reader puts what it finds, and where several files become one workload.
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use hashbrown::HashTable;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hosts::Hosts;
+use super::ids::Ids;
 use super::{Format, ReadOptions, dependencies};
 use crate::model::units::format_count;
 use crate::model::{InputError, Millis, Origin, check_queue_depth};
 use crate::workload::generate::Generator;
 use crate::workload::limits::{self, MAX_JOBS, MAX_REPLICAS, MAX_STAGES, MAX_TASKS, MAX_TASKS_PER_JOB};
-use crate::workload::{About, HostRef, Job, Tasks, Workload};
+use crate::workload::listing::{Entry, Listing};
+use crate::workload::{About, Figures, HostRef, Job, Tasks, Workload};
 
 /// The workload so far.
 #[derive(Default)]
 pub struct Collector {
     pub options: ReadOptions,
     pub hosts: Hosts,
+    pub figures: Figures,
     pub generators: Vec<Arc<Generator>>,
     /// Where each job that waits for others was stated.
     dependents: Vec<(String, Origin)>,
-    /// None is shared until the end.
-    jobs: Vec<Arc<Job>>,
+    listed: Listing,
     /// For each job, whether its `submit_ms` is still Unix time.
     dated: Vec<bool>,
-    /// The hash of each job's id, and its position. Copies of the ids would double the cost of a small job.
-    ids: HashTable<(u64, usize)>,
+    ids: Ids,
     /// For each id that was already taken, how many more jobs have claimed it.
     claims: FxHashMap<String, u32>,
-    /// For each real application's number, its position in `jobs`.
+    /// For each real application's number, its position in `listed`.
     applications: FxHashMap<(u64, u64), (usize, Detail)>,
     names: FxHashSet<Arc<str>>,
     formats: Vec<(Format, usize)>,
@@ -91,6 +90,7 @@ impl Collector {
     }
 
     /// Records an assumption about `count` more of some `unit`, such as "job".
+    #[inline]
     pub fn assume_for(&mut self, count: usize, unit: &'static str, text: &str) {
         if count > 0 {
             match self.assumptions.iter_mut().find(|known| known.text == text) {
@@ -114,8 +114,15 @@ impl Collector {
         }
     }
 
-    pub fn job_count(&self) -> usize {
-        self.jobs.len()
+    /// The id of the next job, if its file gives it none.
+    pub fn unstated_id(&self) -> String {
+        ["job_", itoa::Buffer::new().format(self.listed.entries.len())].concat()
+    }
+
+    /// Returns the position by which rows name it.
+    pub fn add_template(&mut self, template: Job) -> usize {
+        self.listed.templates.push(Arc::new(template));
+        self.listed.templates.len() - 1
     }
 
     /// Adds `count` equal tasks to a stage, unless the workload would grow past its limits.
@@ -127,11 +134,17 @@ impl Collector {
         duration_ms: Millis,
         hosts: &[HostRef],
     ) -> Result<(), InputError> {
-        limits::time_ms("a task's duration in ms", duration_ms)?;
-        limits::at_most(tasks.len().saturating_add(count), MAX_TASKS_PER_JOB, "tasks in one job")?;
-        self.make_room(count, count.saturating_mul(hosts.len()))?;
+        self.check_tasks(tasks.len(), count, duration_ms, hosts.len())?;
         tasks.push_equal(count, duration_ms, hosts);
         Ok(())
+    }
+
+    /// Makes room for `count` equal tasks, each with that many `hosts`, in a stage that has `before` already.
+    #[inline]
+    pub fn check_tasks(&mut self, before: usize, count: usize, ms: Millis, hosts: usize) -> Result<(), InputError> {
+        limits::time_ms("a task's duration in ms", ms)?;
+        limits::at_most(before.saturating_add(count), MAX_TASKS_PER_JOB, "tasks in one job")?;
+        self.make_room(count, count.saturating_mul(hosts))
     }
 
     /// Counts tasks and their hosts against the limits, before any memory is spent on them.
@@ -144,8 +157,9 @@ impl Collector {
     }
 
     /// Adds a job whose `submit_ms` should count from the start of the workload.
-    pub fn add(&mut self, job: Job) -> Result<(), InputError> {
-        let dated = is_unix_time(job.submit_ms);
+    pub fn add(&mut self, job: impl Into<Entry>) -> Result<(), InputError> {
+        let job = job.into();
+        let dated = is_unix_time(job.submit_ms());
         self.assume_for(usize::from(dated), "job", "a start after decades is taken as a Unix time, and the first as 0");
         self.insert(job, dated)
     }
@@ -154,12 +168,13 @@ impl Collector {
     ///
     /// If another file holds the same application, the more detailed record is replayed.
     pub fn add_real(&mut self, mut job: Job, detail: Detail) -> Result<(), InputError> {
-        let Some(number) = application_number(&job.id) else { return self.insert(job, true) };
-        let new = (self.jobs.len(), detail);
-        let (position, known_detail) = self.applications.entry(number).or_insert(new);
-        let same = |known: &&mut Job| *known_detail != detail || known.submit_ms == job.submit_ms;
-        let Some(known) = self.jobs.get_mut(*position).map(Arc::make_mut).filter(same) else {
-            return self.insert(job, true);
+        let Some(number) = application_number(&job.id) else { return self.insert(job.into(), true) };
+        let (position, known_detail) = self.applications.entry(number).or_insert((self.listed.entries.len(), detail));
+        let known = match self.listed.entries.get_mut(*position) {
+            Some(Entry::Whole(known)) if *known_detail != detail || known.submit_ms == job.submit_ms => {
+                Arc::make_mut(known)
+            }
+            _ => return self.insert(job.into(), true),
         };
         if detail > *known_detail {
             limits::unix_ms("the submission time", job.submit_ms)?;
@@ -178,52 +193,49 @@ impl Collector {
     }
 
     /// Adds a job that a person wrote down at `origin`. Others may wait for it, so its id must be its own.
-    pub fn add_stated(&mut self, job: Job, dated: bool, origin: &Origin) -> Result<(), InputError> {
-        if self.is_taken(&job.id) {
-            return Err(InputError::new(format!("another job already has the id `{}`", job.id)));
+    pub fn add_stated(&mut self, job: impl Into<Entry>, dated: bool, origin: &Origin) -> Result<(), InputError> {
+        let job = job.into();
+        if !self.ids.claim(job.id(), &self.listed.entries) {
+            return Err(InputError::new(format!("another job already has the id `{}`", job.id())));
         }
-        if !job.after.is_empty() {
-            self.dependents.push((job.id.clone(), origin.clone()));
+        if !job.after().is_empty() {
+            self.dependents.push((job.id().into(), origin.clone()));
         }
-        self.insert(job, dated)
+        self.push(job, dated)
     }
 
-    fn is_taken(&self, id: &str) -> bool {
-        let hash = FxBuildHasher.hash_one(id);
-        self.ids.find(hash, |&(known, position)| known == hash && self.jobs[position].id == id).is_some()
-    }
-
-    fn insert(&mut self, mut job: Job, dated: bool) -> Result<(), InputError> {
-        self.stages += job.stages.len();
-        limits::at_most(self.jobs.len() + 1, MAX_JOBS, "jobs in a trace")?;
-        limits::at_most(self.stages, MAX_STAGES, "stages in a trace")?;
-        limits::at_most(job.task_count(), MAX_TASKS_PER_JOB, "tasks in one job")?;
-        limits::unix_ms("the submission time", job.submit_ms)?;
-        check_queue_depth(&job.queue)?;
-        while self.is_taken(&job.id) {
-            let claims = self.claims.entry(job.id.clone()).or_insert(1);
+    fn insert(&mut self, mut job: Entry, dated: bool) -> Result<(), InputError> {
+        while !self.ids.claim(job.id(), &self.listed.entries) {
+            let claims = self.claims.entry(job.id().into()).or_insert(1);
             *claims += 1;
-            job.id = format!("{}#{claims}", job.id);
+            job.rename(format!("{}#{claims}", job.id()));
             self.assume_for(1, "job", "an id that is already taken gets `#2`, `#3` and so on");
         }
-        let hash = FxBuildHasher.hash_one(&job.id);
-        self.ids.insert_unique(hash, (hash, self.jobs.len()), |&(hash, _)| hash);
-        job.stages.shrink_to_fit();
-        self.jobs.push(Arc::new(job));
+        self.push(job, dated)
+    }
+
+    fn push(&mut self, job: Entry, dated: bool) -> Result<(), InputError> {
+        self.stages += self.listed.outline(&job).stages.len();
+        limits::at_most(self.listed.entries.len() + 1, MAX_JOBS, "jobs in a trace")?;
+        limits::at_most(self.stages, MAX_STAGES, "stages in a trace")?;
+        limits::at_most(job.task_count(), MAX_TASKS_PER_JOB, "tasks in one job")?;
+        limits::unix_ms("the submission time", job.submit_ms())?;
+        check_queue_depth(job.queue())?;
+        self.listed.entries.push(job);
         self.dated.push(dated);
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<Workload, InputError> {
-        dependencies::check(&self.jobs, &self.dependents)?;
-        let dated = self.jobs.iter_mut().zip(&self.dated).filter(|(_, dated)| **dated);
-        let dated: Vec<&mut Job> = dated.map(|(job, _)| Arc::make_mut(job)).collect();
-        let epoch_ms = dated.iter().map(|job| job.submit_ms).min();
-        dated.into_iter().for_each(|job| job.submit_ms -= epoch_ms.unwrap_or(0));
+        dependencies::check(&self.listed.entries, &self.dependents)?;
+        let dated = self.listed.entries.iter_mut().zip(&self.dated).filter(|(_, dated)| **dated);
+        let dated: Vec<&mut Entry> = dated.map(|(job, _)| job).collect();
+        let epoch_ms = dated.iter().map(|job| job.submit_ms()).min();
+        dated.into_iter().for_each(|job| job.submit_earlier(epoch_ms.unwrap_or(0)));
         let (hosts, nodes) = self.hosts.finish();
         let assumptions = self.assumptions.iter().map(Assumption::sentence).collect();
-        let about = About { formats: self.formats, assumptions, nodes, epoch_ms };
-        Ok(Workload::new(hosts, self.jobs, self.generators, about))
+        let about = About { formats: self.formats, assumptions, figures: self.figures, nodes, epoch_ms };
+        Ok(Workload::new(hosts, self.listed, self.generators, about))
     }
 }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::fields::Int;
 use super::sls::{MAP_PRIORITY, reduces_after_maps};
-use super::{Collector, Detail, Json};
+use super::{Collector, Detail, Format, Json};
 use crate::model::{InputError, Size};
 use crate::workload::limits::{self, MAX_TASKS_PER_JOB};
 use crate::workload::{Job, Master, Recorded, Stage};
@@ -55,7 +55,7 @@ fn add(app: App, out: &mut Collector) -> Result<(), InputError> {
         reduces_after_maps(&mut stages)?;
     }
     let job = Job {
-        id: app.app_id.unwrap_or_else(|| format!("job_{}", out.job_count())),
+        id: app.app_id.unwrap_or_else(|| out.unstated_id()),
         user: out.user(app.user.as_deref()),
         queue: out.queue(app.queue.as_deref()),
         submit_ms: app.submit_time.0,
@@ -69,7 +69,9 @@ fn add(app: App, out: &mut Collector) -> Result<(), InputError> {
 
 fn stage(group: &Group, out: &mut Collector) -> Result<Stage, InputError> {
     let stated = group.num_instances.map(|count| limits::within("numInstances", count.0, 0, MAX_TASKS_PER_JOB as i64));
-    let disagrees = stated.transpose()?.is_some_and(|count| count as usize != group.runtimes.len());
+    let stated = stated.transpose()?;
+    out.figures.of(Format::DynoYarn).count("request groups", 1).count("numInstances", stated.unwrap_or(0));
+    let disagrees = stated.is_some_and(|count| count as usize != group.runtimes.len());
     out.assume_for(usize::from(disagrees), "group", "where numInstances disagrees, each runtime is one container");
     let (size, priority) = (group.resource.size()?, group.priority.or(Some(MAP_PRIORITY)));
     let mut stage = Stage { name: out.name("containers"), size, priority, ..Stage::default() };

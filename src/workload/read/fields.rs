@@ -12,12 +12,14 @@ pub struct Text<'a>(pub Cow<'a, str>);
 impl std::ops::Deref for Text<'_> {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         &self.0
     }
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
+    #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(TextVisitor)
     }
@@ -29,6 +31,7 @@ struct TextVisitor;
 impl<'de> DeserializeSeed<'de> for TextVisitor {
     type Value = Text<'de>;
 
+    #[inline]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Text<'de>, D::Error> {
         deserializer.deserialize_str(self)
     }
@@ -63,6 +66,7 @@ impl<'de> Visitor<'de> for TextVisitor {
 pub struct Int(pub i64);
 
 impl<'de> Deserialize<'de> for Int {
+    #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(IntVisitor)
     }
@@ -111,24 +115,36 @@ pub trait OpenObject<'a>: Default {
     fn read<A: MapAccess<'a>>(&mut self, key: Text<'a>, map: &mut A) -> Result<(), A::Error>;
 
     fn from_object<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members(Self::default()))
+        let mut object = Self::default();
+        Members(&mut object).deserialize(deserializer)?;
+        Ok(object)
     }
 }
 
-struct Members<T>(T);
+/// Reads an object in place, which spares moving a large one.
+pub struct Members<'t, T>(pub &'t mut T);
 
-impl<'a, T: OpenObject<'a>> Visitor<'a> for Members<T> {
-    type Value = T;
+impl<'a, T: OpenObject<'a>> DeserializeSeed<'a> for Members<'_, T> {
+    type Value = ();
+
+    #[inline]
+    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'a, T: OpenObject<'a>> Visitor<'a> for Members<'_, T> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<T, A::Error> {
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
         while let Some(key) = map.next_key_seed(TextVisitor)? {
             self.0.read(key, &mut map)?;
         }
-        Ok(self.0)
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! From paths to bytes: folders, globs, decompression and byte-order marks.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -103,30 +104,44 @@ impl Input {
         self.bytes.get_ref().get_ref().0.get_ref()
     }
 
-    /// Replaces `line` with the next line, its end included. At the end of the file it is left empty.
-    pub fn read_line(&mut self, line: &mut Vec<u8>) -> Result<(), InputError> {
-        line.clear();
-        let read = (&mut self.bytes).take(MAX_LINE_BYTES as u64 + 1).read_until(self.line_end, line);
-        if let Some(last) = line.last_mut().filter(|last| **last == self.line_end) {
-            *last = b'\n';
-        }
+    /// Adds the rest of the current line to `text`, its end included.
+    pub fn read_line(&mut self, text: &mut Vec<u8>) -> Result<(), InputError> {
+        let read = (&mut self.bytes).take(MAX_LINE_BYTES as u64 + 1).read_until(self.line_end, text);
         limits::at_most(read.map_err(|error| unreadable(&error))?, MAX_LINE_BYTES, "bytes in one line")
     }
 
     /// Calls `take` with each line that is not blank, its end included, and places any error on that line.
     pub fn lines(mut self, mut take: impl FnMut(&str) -> Result<(), InputError>) -> Result<(), InputError> {
-        let mut line = Vec::new();
-        for number in 1.. {
-            let taken = self.read_line(&mut line).and_then(|()| match str::from_utf8(&line) {
-                _ if line.trim_ascii().is_empty() => Ok(()),
-                Ok(text) => take(text),
-                // A stray byte in a job's name or a stack trace must not cost the whole log.
-                Err(_) => take(&String::from_utf8_lossy(&line)),
-            });
-            taken.map_err(|error| error.at(self.origin.at_line(number)))?;
-            if line.is_empty() {
-                break;
+        let (mut block, mut number) = (Vec::new(), 1);
+        loop {
+            self.read_block(&mut block).map_err(|error| {
+                error.at(self.origin.at_line(number + memchr::memchr_iter(self.line_end, &block).count()))
+            })?;
+            if block.is_empty() {
+                return Ok(());
             }
+            // A stray byte in a job's name or a stack trace must not cost the whole log.
+            let text = str::from_utf8(&block).map_or_else(|_| String::from_utf8_lossy(&block), Cow::Borrowed);
+            let mut start = 0;
+            let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1);
+            for end in ends.chain((!text.ends_with('\n')).then_some(text.len())) {
+                let line = &text[start..end];
+                if !line.trim_ascii_start().is_empty() {
+                    take(line).map_err(|error| error.at(self.origin.at_line(number)))?;
+                }
+                (start, number) = (end, number + 1);
+            }
+        }
+    }
+
+    /// Replaces `block` with some whole lines, which end in LF.
+    fn read_block(&mut self, block: &mut Vec<u8>) -> Result<(), InputError> {
+        block.clear();
+        block.extend_from_slice(self.bytes.fill_buf().map_err(|error| unreadable(&error))?);
+        self.bytes.consume(block.len());
+        self.read_line(block)?;
+        if self.line_end != b'\n' {
+            block.iter_mut().filter(|byte| **byte == self.line_end).for_each(|end| *end = b'\n');
         }
         Ok(())
     }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::sls::{MAP_PRIORITY, REDUCE_PRIORITY};
-use super::{Collector, Detail};
+use super::{Collector, Detail, Format};
 use crate::model::units::parse_memory_mb;
 use crate::model::{InputError, Millis, Size};
+use crate::workload::figures::Sums;
 use crate::workload::{Framework, HostRef, Job, MapReduce, Master, Recorded, Stage, limits};
 
 /// MapReduce's ApplicationMaster sleeps this long after it unregisters.
@@ -155,7 +156,7 @@ impl History {
         })
     }
 
-    pub fn add_to(&self, out: &mut Collector) -> Result<(), InputError> {
+    pub fn add_to(&self, format: Format, out: &mut Collector) -> Result<(), InputError> {
         let mut job = self.outline(out)?;
         let attempts = || self.maps.iter().chain(&self.reduces).flat_map(|task| &task.attempts);
         let last_end_ms = attempts().map(|attempt| attempt.finish_ms).max().filter(|&end_ms| end_ms > 0);
@@ -177,6 +178,7 @@ impl History {
             job.recorded.shuffle_wait_ms = self.add_stages(&mut job.stages, out)?;
         }
         self.note_attempts(out);
+        self.count(out.figures.of(format));
         out.add_real(job, Detail::Tasks)
     }
 
@@ -210,6 +212,15 @@ impl History {
         let (size, label) = (self.settings.size(role, out)?, self.settings.text(role.label));
         let label = label.map(|label| out.name(label));
         Ok(Stage { name: out.name(name), size, label, priority: Some(priority), ..Stage::default() })
+    }
+
+    fn count(&self, figures: &mut Sums) {
+        let tasks = || self.maps.iter().chain(&self.reduces);
+        let successes = tasks().flat_map(|task| &task.attempts).filter(|attempt| attempt.succeeded);
+        let last = tasks().filter_map(|task| task.attempts.last());
+        figures.count("maps", self.maps.len()).count("reduces", self.reduces.len());
+        figures.seconds("seconds of successful attempts", successes.filter_map(Attempt::duration_ms));
+        figures.seconds("seconds of last attempts", last.filter_map(Attempt::duration_ms));
     }
 
     fn note_attempts(&self, out: &mut Collector) {

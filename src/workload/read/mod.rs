@@ -8,6 +8,7 @@ mod dynoyarn;
 mod fields;
 mod format;
 mod hosts;
+mod ids;
 mod input;
 mod jhist;
 mod json;
@@ -53,7 +54,7 @@ impl Default for ReadOptions {
 
 pub(super) fn workload(paths: &[PathBuf], options: &ReadOptions) -> Result<Workload, InputError> {
     let workload = jobs_or_nodes(paths, options)?;
-    if workload.listed.is_empty() && !workload.is_generated() {
+    if !workload.has_jobs() {
         return Err(no_jobs(paths).help("this describes only a cluster; name a trace beside it"));
     }
     Ok(workload)
@@ -61,7 +62,7 @@ pub(super) fn workload(paths: &[PathBuf], options: &ReadOptions) -> Result<Workl
 
 pub(super) fn jobs_or_nodes(paths: &[PathBuf], options: &ReadOptions) -> Result<Workload, InputError> {
     let workload = collect(paths, options)?;
-    if workload.listed.is_empty() && !workload.is_generated() && workload.cluster().is_empty() {
+    if !workload.has_jobs() && workload.cluster().is_empty() {
         return Err(no_jobs(paths).help(format::KNOWN_FORMATS));
     }
     Ok(workload)

@@ -6,7 +6,7 @@ use serde::de::MapAccess;
 use super::fields::{Int, OpenObject, Text};
 use super::mapreduce::{Attempt, History, NEVER_STARTED, Settings, Task};
 use super::sls::{self, Kind};
-use super::{Collector, Detail, Json};
+use super::{Collector, Detail, Format, Json};
 use crate::model::InputError;
 use crate::workload::HostRef;
 
@@ -70,10 +70,13 @@ impl<'a> Deserialize<'a> for Properties {
 }
 
 pub fn read(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
+    let mut previous_ms = 0;
     json.records(|json| {
         json.value(|value| {
             let history = history(value.parse()?, out)?;
-            Ok(if out.options.rumen_as_sls { add_as_sls(&history, out) } else { history.add_to(out) }?)
+            let is_early = history.submit_ms < std::mem::replace(&mut previous_ms, history.submit_ms);
+            out.figures.of(Format::Rumen).count("jobs out of order", usize::from(is_early));
+            Ok(if out.options.rumen_as_sls { add_as_sls(&history, out) } else { history.add_to(Format::Rumen, out) }?)
         })
     })
 }

@@ -1,9 +1,9 @@
 //! The JSON traces of Hadoop's Scheduler Load Simulator.
 
 use rustc_hash::FxHashMap;
-use serde::de::{IgnoredAny, MapAccess};
+use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use super::fields::{Int, OpenObject, Text, deserialize_as_open_object};
+use super::fields::{Int, Members, OpenObject, Text, deserialize_as_open_object};
 use super::{Collector, Json};
 use crate::model::{InputError, Millis, Size};
 use crate::workload::limits::{self, MAX_JOBS, MAX_STAGE_PAIRS, MAX_TASKS_PER_JOB};
@@ -30,8 +30,20 @@ struct Entry<'a> {
     end_ms: Option<Int>,
     copies: Option<Int>,
     master: StatedSize<'a>,
-    tasks: Option<Vec<Task<'a>>>,
+    tasks: Option<Runs<'a>>,
     unknown_key: Option<Text<'a>>,
+}
+
+/// A job's tasks, in runs of one shape.
+#[derive(Default)]
+struct Runs<'a>(Vec<(Shape<'a>, Vec<Task<'a>>)>);
+
+#[derive(Default)]
+struct StatedTask<'a> {
+    task: Task<'a>,
+    start_ms: Option<Int>,
+    end_ms: Option<Int>,
+    shape: Shape<'a>,
 }
 
 #[derive(Default)]
@@ -39,9 +51,6 @@ struct Task<'a> {
     count: Option<Int>,
     host: Option<Text<'a>>,
     duration_ms: Option<Int>,
-    start_ms: Option<Int>,
-    end_ms: Option<Int>,
-    shape: Shape<'a>,
     opportunistic: bool,
 }
 
@@ -63,6 +72,7 @@ pub struct StatedSize<'a> {
 
 impl<'a> StatedSize<'a> {
     /// Reads the value of `key`, which is a resource's name after `prefix`.
+    #[inline]
     pub fn read<A: MapAccess<'a>>(&mut self, prefix: &str, key: &str, map: &mut A) -> Result<(), A::Error> {
         let Some(Int(amount)) = map.next_value()? else { return Ok(()) };
         match &key[prefix.len()..] {
@@ -107,18 +117,19 @@ fn add_entry(entry: &Entry, out: &mut Collector) -> Result<(), InputError> {
     if copies <= 1 {
         return out.add(job);
     }
-    let replicas = tasks.iter().filter(|task| task.host.is_some()).map(|task| task.count.map_or(1, |n| n.0 as usize));
+    let with_hosts = tasks.0.iter().flat_map(|(_, alike)| alike).filter(|task| task.host.is_some());
+    let replicas = with_hosts.map(|task| task.count.map_or(1, |n| n.0 as usize));
     out.make_room((copies - 1) * job.task_count(), (copies - 1) * replicas.sum::<usize>())?;
     (1..=copies).try_for_each(|copy| out.add(Job { id: format!("{}_{copy}", job.id), ..job.clone() }))
 }
 
-fn job(entry: &Entry, tasks: &[Task], out: &mut Collector) -> Result<Job, InputError> {
+fn job(entry: &Entry, tasks: &Runs, out: &mut Collector) -> Result<Job, InputError> {
     let submit_ms = limits::time_ms("job.start.ms", entry.start_ms.map_or(0, |start| start.0))?;
     let end_ms = limits::time_ms("job.end.ms", entry.end_ms.map_or(0, |end| end.0))?;
     let runtime_ms = (end_ms > submit_ms).then_some(end_ms - submit_ms);
     let kind = Kind::named(entry.kind.as_deref().unwrap_or("mapreduce"), runtime_ms)?;
     Ok(Job {
-        id: entry.id.as_deref().map_or_else(|| format!("job_{}", out.job_count()), String::from),
+        id: entry.id.as_deref().map_or_else(|| out.unstated_id(), String::from),
         user: out.user(entry.user.as_deref()),
         queue: out.queue(entry.queue.as_deref()),
         submit_ms,
@@ -192,11 +203,10 @@ pub fn reduces_after_maps(stages: &mut [Stage]) -> Result<(), InputError> {
     Ok(())
 }
 
-fn stages(tasks: &[Task], kind: Kind, out: &mut Collector) -> Result<Vec<Stage>, InputError> {
+fn stages(tasks: &Runs, kind: Kind, out: &mut Collector) -> Result<Vec<Stage>, InputError> {
     let mut stages: Vec<Stage> = Vec::new();
     let mut positions: FxHashMap<&Shape, usize> = FxHashMap::default();
-    for alike in tasks.chunk_by(|one, next| one.shape == next.shape) {
-        let shape = &alike[0].shape;
+    for (shape, alike) in &tasks.0 {
         let position = *positions.entry(shape).or_insert(stages.len());
         if position == stages.len() {
             let size = shape.size.or(out.options.sls_task.clone(), "a task", out)?;
@@ -210,7 +220,7 @@ fn stages(tasks: &[Task], kind: Kind, out: &mut Collector) -> Result<Vec<Stage>,
             let count = limits::within("a task's count", count, 0, MAX_TASKS_PER_JOB as i64)?.max(1) as usize;
             let host = task.host.as_deref().filter(|host| !host.is_empty());
             let host: Option<HostRef> = host.map(|host| out.hosts.named(host)).transpose()?;
-            let duration_ms = kind.duration_ms(task.duration_ms()?, out);
+            let duration_ms = kind.duration_ms(task.duration_ms.ok_or_else(no_duration)?.0, out);
             out.push_tasks(&mut stages[position].tasks, count, duration_ms, host.as_slice())?;
             out.assume_for(usize::from(task.opportunistic) * count, "task", OPPORTUNISTIC);
         }
@@ -221,15 +231,9 @@ fn stages(tasks: &[Task], kind: Kind, out: &mut Collector) -> Result<Vec<Stage>,
 
 pub const OPPORTUNISTIC: &str = "opportunistic containers are not modelled, so they are replayed as guaranteed ones";
 
-impl Task<'_> {
-    fn duration_ms(&self) -> Result<Millis, InputError> {
-        match (self.duration_ms, self.start_ms, self.end_ms) {
-            (Some(Int(duration_ms)), ..) => Ok(duration_ms),
-            (None, Some(Int(start_ms)), Some(Int(end_ms))) => Ok(end_ms.saturating_sub(start_ms)),
-            _ => Err(InputError::new("a task of this job has no duration")
-                .help("give it `container.duration.ms`, or `container.start.ms` and `container.end.ms`")),
-        }
-    }
+fn no_duration() -> InputError {
+    InputError::new("a task of this job has no duration")
+        .help("give it `container.duration.ms`, or `container.start.ms` and `container.end.ms`")
 }
 
 impl<'a> OpenObject<'a> for Entry<'a> {
@@ -256,19 +260,19 @@ impl<'a> OpenObject<'a> for Entry<'a> {
     }
 }
 
-impl<'a> OpenObject<'a> for Task<'a> {
+impl<'a> OpenObject<'a> for StatedTask<'a> {
     #[inline]
     fn read<A: MapAccess<'a>>(&mut self, key: Text<'a>, map: &mut A) -> Result<(), A::Error> {
         let is = |word: Option<Text>, wanted: &str| word.is_some_and(|word| word.eq_ignore_ascii_case(wanted));
         match &*key {
-            "count" => self.count = map.next_value()?,
-            "container.host" => self.host = map.next_value()?,
-            "container.duration.ms" => self.duration_ms = map.next_value()?,
-            "duration.ms" => self.duration_ms = self.duration_ms.or(map.next_value()?),
+            "count" => self.task.count = map.next_value()?,
+            "container.host" => self.task.host = map.next_value()?,
+            "container.duration.ms" => self.task.duration_ms = map.next_value()?,
+            "duration.ms" => self.task.duration_ms = self.task.duration_ms.or(map.next_value()?),
             "container.start.ms" => self.start_ms = map.next_value()?,
             "container.end.ms" => self.end_ms = map.next_value()?,
             "container.type" => self.shape.reduce = is(map.next_value()?, "reduce"),
-            "container.execution.type" => self.opportunistic = is(map.next_value()?, "opportunistic"),
+            "container.execution.type" => self.task.opportunistic = is(map.next_value()?, "opportunistic"),
             "container.request.delay" => self.shape.delay_ms = map.next_value::<Int>()?.0,
             "container.priority" | "container.allocation.id" => _ = map.next_value::<IgnoredAny>()?,
             name if name.starts_with("container.") => self.shape.size.read("container.", name, map)?,
@@ -279,4 +283,32 @@ impl<'a> OpenObject<'a> for Task<'a> {
 }
 
 deserialize_as_open_object!(Entry);
-deserialize_as_open_object!(Task);
+
+impl<'a> Deserialize<'a> for Runs<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'a> Visitor<'a> for Runs<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a list of tasks")
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(mut self, mut tasks: A) -> Result<Self, A::Error> {
+        loop {
+            let mut stated = StatedTask::default();
+            if tasks.next_element_seed(Members(&mut stated))?.is_none() {
+                return Ok(self);
+            }
+            let between = |(start, end): (Int, Int)| Int(end.0.saturating_sub(start.0));
+            stated.task.duration_ms = stated.task.duration_ms.or(stated.start_ms.zip(stated.end_ms).map(between));
+            match self.0.last_mut() {
+                Some((shape, alike)) if *shape == stated.shape => alike.push(stated.task),
+                _ => self.0.push((stated.shape, vec![stated.task])),
+            }
+        }
+    }
+}

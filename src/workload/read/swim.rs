@@ -1,20 +1,22 @@
 //! SWIM's samples: a line for each MapReduce job, with its time and its bytes but no tasks.
 
-use super::Collector;
 use super::input::Input;
 use super::sls::{MAP_PRIORITY, REDUCE_PRIORITY};
+use super::{Collector, Format};
 use crate::model::{InputError, Millis, Size};
+use crate::workload::listing::Row;
 use crate::workload::{Framework, Job, MapReduce, Master, Stage, limits};
 
 const MAP_BYTES: u64 = 128 << 20;
 const REDUCE_BYTES: u64 = 1 << 30;
-const BYTES_PER_SECOND: f64 = (8 << 20) as f64;
+const WRITTEN_BYTES: u64 = 1 << 30;
+const BYTES_PER_SECOND: u64 = 8 << 20;
 const TASK_SETUP_MS: Millis = 2000;
 
-const MODEL: &str = "SWIM gives only bytes: a map takes 128 MB of input and a reduce 1 GB of shuffle, each in a \
-    1,024 MB container that needs 2 s and then reads and writes 8 MB a second";
+const MODEL: &str = "SWIM gives only bytes: a map takes up to 128 MB of input, a reduce up to 1 GB of shuffle, and \
+    either writes up to 1 GB, in a 1,024 MB container that needs 2 s and then reads and writes 8 MB a second";
 
-struct Row<'a> {
+struct Sample<'a> {
     id: &'a str,
     submit_seconds: u64,
     input_bytes: u64,
@@ -22,58 +24,109 @@ struct Row<'a> {
     output_bytes: u64,
 }
 
-impl<'a> Row<'a> {
+impl<'a> Sample<'a> {
     fn parse(line: &'a str) -> Option<Self> {
-        let separator = ['\t', ';', ','].into_iter().find(|&separator| line.contains(separator)).unwrap_or(' ');
-        let fields = line.split(separator).map(|field| field.trim().trim_matches('"'));
-        let mut fields = fields.filter(|field| separator != ' ' || !field.is_empty());
-        let id = fields.next()?;
-        let mut number = || fields.next()?.parse::<u64>().ok();
-        let (submit_seconds, _gap) = (number()?, number()?);
-        Some(Self { id, submit_seconds, input_bytes: number()?, shuffle_bytes: number()?, output_bytes: number()? })
+        let separator = b"\t;,".iter().copied().find(|&mark| line.bytes().any(|byte| byte == mark)).unwrap_or(b' ');
+        let mut fields = Fields { rest: line, separator };
+        let (id, submit_seconds, _gap) = (fields.text(), fields.number()?, fields.number()?);
+        let (input_bytes, shuffle_bytes, output_bytes) = (fields.number()?, fields.number()?, fields.number()?);
+        Some(Self { id, submit_seconds, input_bytes, shuffle_bytes, output_bytes })
+    }
+
+    /// The count and the duration of its maps, and of its reduces.
+    fn tasks(&self) -> [(usize, Millis); 2] {
+        match self.shuffle_bytes {
+            0 => [tasks(self.input_bytes, MAP_BYTES, self.output_bytes), (0, 0)],
+            shuffle => [tasks(self.input_bytes, MAP_BYTES, shuffle), tasks(shuffle, REDUCE_BYTES, self.output_bytes)],
+        }
+    }
+}
+
+fn tasks(read: u64, read_by_each: u64, written: u64) -> (usize, Millis) {
+    let count = read.div_ceil(read_by_each).max(written.div_ceil(WRITTEN_BYTES)).max(1);
+    let work_ms = (read as f64 + written as f64) / count as f64 / BYTES_PER_SECOND as f64 * 1000.0;
+    (count as usize, TASK_SETUP_MS + work_ms.round() as Millis)
+}
+
+/// What is left of a line.
+struct Fields<'a> {
+    rest: &'a str,
+    separator: u8,
+}
+
+impl<'a> Fields<'a> {
+    fn text(&mut self) -> &'a str {
+        let rest = if self.separator == b' ' { self.rest.trim_start() } else { self.rest };
+        let end = rest.bytes().position(|byte| byte == self.separator).unwrap_or(rest.len());
+        self.rest = rest.get(end + 1..).unwrap_or_default();
+        rest[..end].trim().trim_matches('"')
+    }
+
+    fn number(&mut self) -> Option<u64> {
+        // Bare digits are read in the one pass that finds their end. Nineteen of them cannot overflow.
+        let mut number = 0;
+        for (digits, byte) in self.rest.bytes().take(19).enumerate() {
+            if byte.is_ascii_digit() {
+                number = number * 10 + u64::from(byte - b'0');
+            } else if digits > 0 && (byte == self.separator || byte == b'\n') {
+                self.rest = &self.rest[digits + 1..];
+                return Some(number);
+            } else {
+                break;
+            }
+        }
+        self.text().parse().ok()
     }
 }
 
 pub fn recognises(head: &str) -> bool {
-    head.split(['\r', '\n']).next().and_then(Row::parse).is_some()
+    head.split(['\r', '\n']).next().and_then(Sample::parse).is_some()
 }
 
 pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
     out.assume(MODEL);
-    input.lines(|line| match Row::parse(line) {
-        Some(row) if row.id.eq_ignore_ascii_case("total") => Err(InputError::new("a row of totals is not a job")),
-        Some(row) => add(&row, out),
-        None => Err(InputError::new("expected a job's name, its second, a gap, and input, shuffle and output bytes")),
-    })
+    let maps = stage("map", MAP_PRIORITY);
+    let reduces = Stage { after: vec![0], ..stage("reduce", REDUCE_PRIORITY) };
+    let templates = [vec![maps.clone()], vec![maps, reduces]].map(|stages| out.add_template(template(stages)));
+    let (mut bytes, mut without_input, mut without_shuffle) = ([0u64; 3], 0, 0);
+    input.lines(|line| {
+        let expected =
+            || InputError::new("expected a job's name, its second, a gap, and input, shuffle and output bytes");
+        let sample = Sample::parse(line).ok_or_else(expected)?;
+        if sample.id.eq_ignore_ascii_case("total") {
+            return Err(InputError::new("a row of totals is not a job"));
+        }
+        for (sum, more) in bytes.iter_mut().zip([sample.input_bytes, sample.shuffle_bytes, sample.output_bytes]) {
+            *sum = sum.saturating_add(more);
+        }
+        without_input += usize::from(sample.input_bytes == 0);
+        without_shuffle += usize::from(sample.shuffle_bytes == 0);
+        add(&sample, templates[usize::from(sample.shuffle_bytes > 0)], out)
+    })?;
+    let figures = out.figures.of(Format::Swim);
+    figures.count("input bytes", bytes[0]).count("shuffle bytes", bytes[1]).count("output bytes", bytes[2]);
+    figures.count("jobs without input", without_input).count("jobs without shuffle", without_shuffle);
+    Ok(())
 }
 
-fn add(row: &Row, out: &mut Collector) -> Result<(), InputError> {
-    let map_output = if row.shuffle_bytes > 0 { row.shuffle_bytes } else { row.output_bytes };
-    let maps = row.input_bytes.div_ceil(MAP_BYTES);
-    let mut stages = vec![stage("map", MAP_PRIORITY, maps, row.input_bytes.saturating_add(map_output), out)?];
-    if row.shuffle_bytes > 0 {
-        let (reduces, bytes) =
-            (row.shuffle_bytes.div_ceil(REDUCE_BYTES), row.shuffle_bytes.saturating_add(row.output_bytes));
-        stages.push(Stage { after: vec![0], ..stage("reduce", REDUCE_PRIORITY, reduces, bytes, out)? });
-    }
-    let job = Job {
-        id: row.id.into(),
-        user: out.user(None),
-        queue: out.queue(None),
-        submit_ms: limits::time_ms("the time in ms", row.submit_seconds.saturating_mul(1000).min(1 << 62) as Millis)?,
+fn add(sample: &Sample, template: usize, out: &mut Collector) -> Result<(), InputError> {
+    let tasks = sample.tasks();
+    tasks.iter().try_for_each(|&(count, duration_ms)| out.check_tasks(0, count, duration_ms, 0))?;
+    let submit_ms = sample.submit_seconds.saturating_mul(1000).min(1 << 62) as Millis;
+    let submit_ms = limits::time_ms("the time in ms", submit_ms)?;
+    let (user, queue) = (out.user(None), out.queue(None));
+    out.add(Row { template, id: sample.id.into(), name: None, user, queue, submit_ms, deadline_ms: None, tasks })
+}
+
+fn template(stages: Vec<Stage>) -> Job {
+    Job {
         master: Master { size: Size::new(1536, 1), ..Master::default() },
         framework: Framework::MapReduce(MapReduce { speculation: false, ..MapReduce::default() }),
         stages,
         ..Job::default()
-    };
-    out.add(job)
+    }
 }
 
-fn stage(name: &str, priority: i32, tasks: u64, bytes: u64, out: &mut Collector) -> Result<Stage, InputError> {
-    let tasks = tasks.max(1);
-    let duration_ms = TASK_SETUP_MS + (bytes as f64 / tasks as f64 / BYTES_PER_SECOND * 1000.0).round() as Millis;
-    let mut stage =
-        Stage { name: out.name(name), size: Size::new(1024, 1), priority: Some(priority), ..Stage::default() };
-    out.push_tasks(&mut stage.tasks, tasks as usize, duration_ms, &[])?;
-    Ok(stage)
+fn stage(name: &str, priority: i32) -> Stage {
+    Stage { name: name.into(), size: Size::new(1024, 1), priority: Some(priority), ..Stage::default() }
 }

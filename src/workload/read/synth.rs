@@ -184,7 +184,10 @@ pub fn read(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
 }
 
 fn add(stated: Description, out: &mut Collector) -> Result<(), InputError> {
-    out.assume("SYNTH's jobs are drawn from its `rand_seed`, but differ from SLS's draws, and reserve nothing ahead");
+    out.assume(&format!(
+        "SYNTH's jobs are drawn from its `rand_seed` of {}, but differ from SLS's draws, and reserve nothing ahead",
+        stated.rand_seed
+    ));
     out.hosts.describe_numbered(stated.num_nodes, stated.num_nodes / stated.nodes_per_rack.max(1))?;
     let hosts = (0..stated.num_nodes).map(|i| out.hosts.named(&format!("node{i}"))).collect::<Result<Vec<_>, _>>()?;
     let weights: Vec<f64> = stated.workloads.iter().map(|group| group.workload_weight).collect();
@@ -209,7 +212,7 @@ fn draw_job(group: &Group, hosts: &[HostRef], rng: &mut ChaCha8Rng, out: &mut Co
     }
     reduces_after_maps(&mut stages)?;
     Ok(Job {
-        id: format!("job_{}", out.job_count()),
+        id: out.unstated_id(),
         name: class.name.clone(),
         user: out.user(class.user.as_deref()),
         queue: out.queue(group.queue.as_deref()),

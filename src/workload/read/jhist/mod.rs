@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 
 use super::input::{Input, cut_short};
 use super::mapreduce::{Attempt, History, Settings, Task};
-use super::{Collector, Json};
+use super::{Collector, Format, Json};
 use crate::conf::Element;
 use crate::model::{InputError, Millis};
 use crate::workload::limits::{self, MAX_TASKS_PER_JOB};
@@ -83,9 +83,10 @@ pub fn read(mut input: Input, out: &mut Collector) -> Result<(), InputError> {
         b"Avro-Binary" => read_binary(input, &mut events, out)?,
         _ => return Err(InputError::new("the first line is neither `Avro-Json` nor `Avro-Binary`")),
     }
+    out.figures.of(Format::JobHistory).count("events", events.count);
     let mut history = events.finish()?;
     history.settings = settings(&file.with_file_name(format!("{}{COMPANION_SUFFIX}", history.id.replace('/', ""))))?;
-    history.add_to(out)
+    history.add_to(Format::JobHistory, out)
 }
 
 fn read_json(json: &mut Json, events: &mut Events, out: &mut Collector) -> Result<(), InputError> {
@@ -134,6 +135,7 @@ fn settings(companion: &Path) -> Result<Settings, InputError> {
 #[derive(Default)]
 struct Events {
     history: History,
+    count: usize,
     /// Each task's position among the maps or the reduces.
     positions: FxHashMap<String, usize>,
     /// Each started attempt's position in its task, until its first end.
@@ -146,6 +148,7 @@ impl Events {
     fn take(&mut self, kind: &str, event: Fields, out: &mut Collector) -> Result<(), InputError> {
         let times = [event.submit_time, event.start_time, event.finish_time];
         times.into_iter().try_for_each(|ms| limits::unix_ms("a time", ms.max(0)).map(drop))?;
+        self.count += 1;
         let history = &mut self.history;
         match kind {
             "JOB_SUBMITTED" => {

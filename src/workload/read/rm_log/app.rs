@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 
 use super::line::{AppKey, ContainerKey, SERIAL_BITS};
 use crate::model::{InputError, Millis, Origin, Size};
+use crate::workload::figures::Sums;
 use crate::workload::read::totals::Totals;
-use crate::workload::read::{Collector, Detail};
+use crate::workload::read::{Collector, Detail, Format};
 use crate::workload::{Job, Stage};
 
 /// An ApplicationMaster's first ask goes out with the heartbeat after it registers.
@@ -74,6 +75,7 @@ impl App {
 
     pub fn add_to(self, key: AppKey, log: &Context, out: &mut Collector) -> Result<(), InputError> {
         let (masters, mut tasks) = self.held(log);
+        self.count(masters.iter().chain(&tasks), log, out.figures.of(Format::ResourceManagerLog));
         let first_ms = masters.iter().chain(&tasks).map(|held| held.from_ms).min();
         let totals = match (self.summary.as_deref(), self.submitted_ms.or(first_ms)) {
             (Some(summary), _) if masters.is_empty() => return summary.add_to(out),
@@ -99,6 +101,16 @@ impl App {
         self.time_master(&mut job, &masters, &tasks, batch);
         add_stages(&mut job, &tasks, batch, size, out)?;
         out.add_real(job, Detail::Containers)
+    }
+
+    fn count<'a>(&self, all: impl Iterator<Item = &'a Held> + Clone, log: &Context, figures: &mut Sums) {
+        let released = self.containers.values().filter(|container| container.released_ms.is_some());
+        let mb_ms =
+            |held: &Held| Some(log.sizes[held.size? as usize].memory_mb.saturating_mul(held.to_ms - held.from_ms));
+        figures.count("summaries", usize::from(self.summary.is_some()));
+        figures.count("containers granted", all.clone().count()).count("containers released", released.count());
+        figures.seconds("container-seconds", all.clone().map(|held| held.to_ms - held.from_ms));
+        figures.seconds("MB-seconds", all.filter_map(mb_ms));
     }
 
     fn finish_stamp_ms(&self, log: &Context) -> Option<Millis> {

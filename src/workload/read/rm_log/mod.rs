@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 use memchr::memmem::Finder;
 use rustc_hash::FxHashMap;
 
-use super::Collector;
 use super::input::{Input, cut_short};
+use super::{Collector, Format};
 use crate::model::{InputError, Millis, Origin, Size};
 use crate::workload::Node;
 use crate::workload::limits::{self, MAX_HOSTS, MAX_JOBS, MAX_LOGGED_CONTAINERS};
@@ -199,6 +199,10 @@ impl Log {
         }
         let mut apps: Vec<_> = self.apps.into_iter().collect();
         apps.sort_by_key(|(key, _)| *key);
+        let starts = apps.chunk_by(|(one, _), (next, _)| one.0 == next.0).count();
+        if starts > 0 {
+            out.figures.of(Format::ResourceManagerLog).count("ResourceManager starts", starts);
+        }
         let context = app::Context { sizes: &self.sizes, zone_ms: self.zone_ms, last_stamp_ms: self.last_stamp_ms };
         apps.into_iter().try_for_each(|(key, app)| {
             let file = app.file.clone();

@@ -6,12 +6,14 @@ mod settings;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use super::Collector;
 use super::input::Input;
 use super::json::reworded;
+use super::{Collector, Format};
 use crate::model::{InputError, Millis, Origin};
+use crate::workload::figures::Sums;
 use crate::workload::limits::{self, MAX_TASKS_PER_JOB};
 use settings::Settings;
 
@@ -19,11 +21,17 @@ use settings::Settings;
 #[derive(Default)]
 struct Attempt {
     file: Option<Origin>,
+    version: Option<String>,
     start: Option<Start>,
     end_ms: Option<Millis>,
     settings: Settings,
     first_executor_ms: Option<Millis>,
     executors: u32,
+    /// When each executor that has not been removed was added.
+    present: FxHashMap<String, Millis>,
+    /// How long those that have been removed were there.
+    removed_ms: Vec<Millis>,
+    events: usize,
     executor_cores: Option<i64>,
     /// By stage and stage attempt.
     stages: BTreeMap<(i64, i64), StageRun>,
@@ -58,6 +66,8 @@ struct Start {
 struct Stamped {
     #[serde(rename = "Timestamp")]
     time_ms: Millis,
+    #[serde(rename = "Executor ID", default)]
+    executor_id: String,
     #[serde(rename = "Executor Info")]
     executor: Option<ExecutorInfo>,
 }
@@ -68,6 +78,12 @@ struct ExecutorInfo {
     host: String,
     #[serde(rename = "Total Cores")]
     cores: Option<i64>,
+}
+
+#[derive(Deserialize)]
+struct LogStart {
+    #[serde(rename = "Spark Version")]
+    version: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -143,6 +159,7 @@ impl Logs {
         apps.into_iter().try_for_each(|(id, mut attempts)| {
             attempts.sort_by_key(|(start, attempt)| (start.time_ms, -attempt.last_ms));
             attempts.dedup_by_key(|(start, _)| start.time_ms);
+            attempts.iter().for_each(|(_, attempt)| attempt.count(out.figures.of(Format::SparkEvents)));
             job::add(id, &attempts, out).map_err(|error| error.at(attempts[0].1.file.clone()))
         })
     }
@@ -165,7 +182,9 @@ fn event_name(line: &str) -> Result<&str, InputError> {
 
 impl Attempt {
     fn take(&mut self, line: &str, out: &mut Collector) -> Result<(), InputError> {
+        self.events += 1;
         match event_name(line)?.strip_prefix("SparkListener").unwrap_or_default() {
+            "LogStart" => self.version = parse::<LogStart>(line)?.version,
             "ApplicationStart" => {
                 let start: Start = parse(line)?;
                 self.time(start.time_ms)?;
@@ -174,13 +193,19 @@ impl Attempt {
             "ApplicationEnd" => self.end_ms = Some(self.time(parse::<Stamped>(line)?.time_ms)?),
             "EnvironmentUpdate" => self.settings = parse::<Environment>(line)?.settings,
             "ExecutorAdded" => {
-                let Stamped { time_ms, executor } = parse(line)?;
+                let Stamped { time_ms, executor_id, executor } = parse(line)?;
                 self.first_executor_ms = Some(self.time(time_ms)?.min(self.first_executor_ms.unwrap_or(time_ms)));
                 self.executor_cores = executor.as_ref().and_then(|executor| executor.cores);
                 if let Some(executor) = executor.filter(|executor| !executor.host.is_empty()) {
                     out.hosts.named(&executor.host)?;
                 }
                 self.executors = self.executors.saturating_add(1);
+                self.present.insert(executor_id, time_ms);
+            }
+            "ExecutorRemoved" => {
+                let Stamped { time_ms, executor_id, .. } = parse(line)?;
+                let added_ms = self.present.remove(&executor_id);
+                self.removed_ms.extend(added_ms.map(|added_ms| time_ms.max(added_ms) - added_ms));
             }
             "StageSubmitted" | "StageCompleted" => {
                 let StageEvent { info } = parse(line)?;
@@ -201,6 +226,17 @@ impl Attempt {
             _ => {}
         }
         Ok(())
+    }
+
+    fn count(&self, figures: &mut Sums) {
+        let end_ms = self.end_ms.unwrap_or(self.last_ms);
+        let to_the_end = self.present.values().map(|added_ms| (end_ms - added_ms).max(0));
+        figures.count("events", self.events).count("executors added", self.executors);
+        figures.count("executors removed", self.removed_ms.len());
+        figures.seconds("executor-seconds", to_the_end.chain(self.removed_ms.iter().copied()));
+        if let Some(version) = &self.version {
+            figures.count(&format!("logs of Spark {version:.40}"), 1);
+        }
     }
 
     /// Checks a time, and remembers the latest.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::de::{Deserialize, Deserializer, MapAccess};
 
-use crate::model::units::{parse_duration_ms, parse_memory_mb};
+use crate::model::units::{parse_duration_in, parse_memory_mb};
 use crate::model::{InputError, Millis, Size};
 use crate::workload::Executors;
 use crate::workload::limits::{self, MAX_EXECUTORS, MAX_SLOTS};
@@ -63,7 +63,7 @@ impl Settings {
     }
 
     fn duration_ms(&self, key: &str) -> Result<Option<Millis>, InputError> {
-        self.parsed(key, |value| parse_duration_ms(value).or_else(|_| parse_duration_ms(&format!("{value}s"))).ok())
+        self.parsed(key, |value| parse_duration_in(value, "s").ok())
     }
 
     /// The heap of `role`, such as `executor`, with its overhead.

@@ -24,6 +24,8 @@ pub enum Column {
     Deadline,
 }
 
+const COLUMNS: usize = Column::Deadline as usize + 1;
+
 /// The names of each column, in lower case with `_` between words. A misspelling is compared with the first of a row.
 const NAMES: &[(Column, &[&str])] = &[
     (Column::Id, &["id", "job", "job_id", "app", "app_id", "application", "application_id"]),
@@ -59,9 +61,8 @@ const UNITS: [&str; 18] = [
 
 /// A column of the file, with the unit that its heading gives to bare numbers, as in `memory (GB)`.
 pub struct Heading {
-    pub column: Column,
     pub position: usize,
-    pub unit: Option<&'static str>,
+    pub unit: &'static str,
     pub text: String,
 }
 
@@ -71,7 +72,10 @@ pub struct Header {
     pub rows: usize,
     pub line: usize,
     pub width: usize,
-    pub headings: Vec<Heading>,
+    /// By [`Column`].
+    headings: [Option<Heading>; COLUMNS],
+    /// The first heading that means the same as an earlier one.
+    repeated: Option<(Column, String)>,
     pub unknown: Vec<String>,
 }
 
@@ -96,32 +100,46 @@ impl Header {
 
     fn of(row: &csv::ByteRecord, separator: u8, rows: usize) -> Self {
         let line = row.position().map_or(rows, |position| position.line() as usize);
-        let mut header = Self { separator, rows, line, width: row.len(), headings: Vec::new(), unknown: Vec::new() };
+        let mut header = Self {
+            separator,
+            rows,
+            line,
+            width: row.len(),
+            headings: Default::default(),
+            repeated: None,
+            unknown: Vec::new(),
+        };
         for (position, cell) in row.iter().enumerate() {
             let text = String::from_utf8_lossy(cell).trim().to_owned();
             let lower = text.to_lowercase();
             let mut words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect();
             let unit = UNITS.into_iter().find(|unit| words.len() > 1 && words.last() == Some(unit));
             words.truncate(words.len() - usize::from(unit.is_some()));
-            match NAMES.iter().find(|(_, names)| names.iter().any(|name| name.replace('_', "") == words.concat())) {
-                Some(&(column, _)) => header.headings.push(Heading { column, position, unit, text }),
+            let joined = words.concat();
+            let is_meant = |name: &&str| name.bytes().filter(|&byte| byte != b'_').eq(joined.bytes());
+            match NAMES.iter().find(|(_, names)| names.iter().any(is_meant)) {
+                Some(&(column, _)) if header.get(column).is_some() => _ = header.repeated.get_or_insert((column, text)),
+                Some(&(column, _)) => {
+                    header.headings[column as usize] = Some(Heading { position, unit: unit.unwrap_or_default(), text })
+                }
                 None => header.unknown.extend((!text.is_empty()).then_some(text)),
             }
         }
         header
     }
 
+    #[inline]
     pub fn get(&self, column: Column) -> Option<&Heading> {
-        self.headings.iter().find(|heading| heading.column == column)
+        self.headings[column as usize].as_ref()
     }
 
     /// Refuses two columns for one thing, and a heading that looks like a misspelling of a missing column.
     pub fn check(&self) -> Result<(), InputError> {
-        for heading in &self.headings {
-            if let Some(first) = self.get(heading.column).filter(|first| first.position != heading.position) {
-                let cause = format!("the columns `{}` and `{}` mean the same", first.text, heading.text);
-                return Err(InputError::new(cause).help("rename the one that yarnsim should ignore"));
-            }
+        if let Some((column, text)) = &self.repeated
+            && let Some(first) = self.get(*column)
+        {
+            let cause = format!("the columns `{}` and `{text}` mean the same", first.text);
+            return Err(InputError::new(cause).help("rename the one that yarnsim should ignore"));
         }
         let missing = NAMES.iter().filter(|(column, _)| self.get(*column).is_none()).map(|(_, names)| names[0]);
         let missing: Vec<&str> = missing.filter(|name| name.len() > 4).collect();

@@ -1,18 +1,21 @@
 //! A planner's own table, saved as CSV: one row a job.
 
+mod cell;
 mod header;
 
-use std::borrow::Cow;
 use std::io::{self, Read};
+use std::sync::Arc;
 
-use super::collector::is_unix_time;
+use rustc_hash::FxHashMap;
+
+use super::Collector;
 use super::input::{Input, unreadable};
-use super::{Collector, clock};
-use crate::model::units::{parse_duration_ms, parse_memory_mb};
-use crate::model::{InputError, Millis, Size};
+use crate::model::{InputError, Millis, Origin, Size};
 use crate::workload::limits::{self, MAX_AMOUNT, MAX_ROW_BYTES, MAX_TASKS_PER_JOB};
+use crate::workload::listing::Row;
 use crate::workload::{Job, Master, Stage};
-use header::{Column, Header};
+use cell::When;
+use header::{Column, Header, Heading};
 
 const DAY_MS: Millis = 86_400_000;
 
@@ -29,7 +32,7 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
     }
     let dialect = header::dialect(input.head(), header.separator);
     let mut rows = dialect.from_reader(RowLimit { input: input.chain(&b"\n"[..]), left: MAX_ROW_BYTES });
-    let (mut cells, mut dated) = (csv::ByteRecord::new(), None);
+    let (mut cells, mut sheet, mut origin) = (csv::ByteRecord::new(), Sheet::default(), file.clone());
     for number in 1.. {
         rows.get_mut().left = MAX_ROW_BYTES;
         let start = rows.position().line() as usize;
@@ -37,12 +40,13 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
             break;
         }
         // Counted back from the row's end, because the reader steps over blank lines before it.
-        let spanned = 1 + memchr::memchr_iter(b'\n', cells.as_slice()).count();
-        let origin = file.at_line((rows.position().line() as usize).saturating_sub(spanned).max(start));
-        if number > header.rows && !cells.as_slice().trim_ascii().is_empty() {
-            let row = Row { header: &header, cells: &cells };
-            let added = row.job(&mut dated, out).and_then(|job| out.add_stated(job, dated == Some(true), &origin));
-            added.map_err(|error| error.at(origin))?;
+        origin.line = Some(match rows.position().line() as usize {
+            end if end <= start + 1 => start,
+            end => end.saturating_sub(1 + memchr::memchr_iter(b'\n', cells.as_slice()).count()).max(start),
+        });
+        if number > header.rows && !cells.as_slice().trim_ascii_start().is_empty() {
+            let row = Cells { header: &header, cells: &cells, text: str::from_utf8(cells.as_slice()).ok() };
+            sheet.add(&row, &origin, out).map_err(|error| error.at(origin.clone()))?;
         }
     }
     Ok(())
@@ -63,105 +67,165 @@ impl<R: Read> Read for RowLimit<R> {
     }
 }
 
-struct Row<'a> {
-    header: &'a Header,
-    cells: &'a csv::ByteRecord,
+/// What the rows so far have shown.
+#[derive(Default)]
+struct Sheet {
+    /// Whether submission times have dates.
+    dated: Option<bool>,
+    templates: FxHashMap<Shape, usize>,
 }
 
-/// A moment, as a cell can state it.
-enum When {
-    After(Millis),
-    TimeOfDay(Millis),
-    Date(Millis),
+/// What many rows have in common.
+#[derive(PartialEq, Eq, Hash)]
+struct Shape {
+    priority: Option<i32>,
+    label: Option<Arc<str>>,
+    master_mb: i64,
+    memory_mb: i64,
+    vcores: i64,
 }
 
-impl Row<'_> {
-    fn text(&self, column: Column) -> Result<Option<&str>, InputError> {
-        self.parsed(column, |text, _| Ok(text))
-    }
-
-    /// Reads a cell that is not empty. `parse` also gets the unit that the heading names.
-    fn parsed<'s, T>(
-        &'s self,
-        column: Column,
-        parse: impl FnOnce(&'s str, Option<&str>) -> Result<T, String>,
-    ) -> Result<Option<T>, InputError> {
-        let Some(heading) = self.header.get(column) else { return Ok(None) };
-        let text = str::from_utf8(self.cells.get(heading.position).unwrap_or_default());
-        let text = text.map_err(|_| InputError::new("this row is not UTF-8 text").help("save it as \"CSV UTF-8\""))?;
-        let value = Some(text.trim()).filter(|text| !text.is_empty()).map(|text| parse(text, heading.unit));
-        value.transpose().map_err(|cause| InputError::new(format!("in the column `{}`, {cause}", heading.text)))
-    }
-
-    fn needed<T>(&self, column: Column, value: Option<T>) -> Result<T, InputError> {
-        let heading = self.header.get(column).map_or("", |heading| &heading.text);
-        value.ok_or_else(|| InputError::new(format!("this row has no `{heading}`")).help("each row must be one job"))
-    }
-
-    /// `dated` says whether the rows so far have stated dates.
-    fn job(&self, dated: &mut Option<bool>, out: &mut Collector) -> Result<Job, InputError> {
-        if self.cells.iter().skip(self.header.width).any(|cell| !cell.trim_ascii().is_empty()) {
-            let error = InputError::new("this row has more cells than the header");
-            return Err(error.help("put quotes around a cell that holds the separator"));
-        } else if self
-            .cells
-            .iter()
-            .next_back()
-            .is_some_and(|cell| cell.ends_with(b"\n") && cell.contains(&self.header.separator))
-        {
-            return Err(InputError::new("a quote in this row is never closed"));
+impl Shape {
+    fn template(&self, out: &mut Collector) -> Job {
+        let size = Size::new(self.memory_mb, self.vcores);
+        Job {
+            priority: self.priority,
+            label: self.label.clone(),
+            master: Master { size: Size::new(self.master_mb, 1), ..Master::default() },
+            stages: vec![Stage { name: out.name("tasks"), size, ..Stage::default() }],
+            ..Job::default()
         }
-        let submit = self.needed(Column::Submit, self.parsed(Column::Submit, when)?)?;
-        let (When::After(submit_ms) | When::TimeOfDay(submit_ms) | When::Date(submit_ms)) = submit;
-        if *dated.get_or_insert(matches!(submit, When::Date(_))) != matches!(submit, When::Date(_)) {
+    }
+}
+
+impl Sheet {
+    fn add(&mut self, cells: &Cells, origin: &Origin, out: &mut Collector) -> Result<(), InputError> {
+        cells.check()?;
+        let submit = cells.needed(Column::Submit, cell::when)?;
+        let dated = matches!(submit, When::Date(_));
+        if *self.dated.get_or_insert(dated) != dated {
             return Err(InputError::new("some submission times have a date and others do not"));
         }
-        let after = self.text(Column::After)?.unwrap_or_default().split([',', ';', '|']).map(str::trim);
-        let name = self.text(Column::Name)?;
-        // Where there is no other id, jobs wait for each other by name.
-        let id = self.text(Column::Id)?.or(name.filter(|_| self.header.get(Column::After).is_some()));
-        Ok(Job {
-            id: id.map_or_else(|| format!("job_{}", out.job_count()), String::from),
-            name: name.map(String::from),
-            user: out.user(self.text(Column::User)?),
-            queue: out.queue(self.text(Column::Queue)?),
-            submit_ms,
-            priority: self.parsed(Column::Priority, |text, _| whole(text))?,
-            label: self.text(Column::Label)?.map(|label| out.name(label)),
-            after: after.filter(|id| !id.is_empty()).map(String::from).collect(),
-            deadline_ms: self.deadline_ms(&submit, submit_ms)?,
-            master: Master { size: self.size(Column::MasterMemory, 1, out)?, ..Master::default() },
-            stages: vec![self.stage(out)?],
-            ..Job::default()
+        let (mut row, shape) = (cells.row(&submit, out)?, cells.shape(out)?);
+        let Some(after) = cells.text(Column::After)? else {
+            row.template = *self.templates.entry(shape).or_insert_with_key(|shape| {
+                let template = shape.template(out);
+                out.add_template(template)
+            });
+            return out.add_stated(row, dated, origin);
+        };
+        let after = after.split([',', ';', '|']).map(str::trim).filter(|id| !id.is_empty());
+        let mut job = Job { after: after.map(String::from).collect(), ..shape.template(out) };
+        row.fill(&mut job);
+        out.add_stated(job, dated, origin)
+    }
+}
+
+/// One row of the file.
+struct Cells<'a> {
+    header: &'a Header,
+    cells: &'a csv::ByteRecord,
+    /// All of them end to end, if that is UTF-8. One check of the row costs less than one of each cell.
+    text: Option<&'a str>,
+}
+
+impl<'a> Cells<'a> {
+    fn check(&self) -> Result<(), InputError> {
+        let mut extra = (self.header.width..self.cells.len()).map(|position| &self.cells[position]);
+        if extra.any(|cell| !cell.trim_ascii().is_empty()) {
+            let error = InputError::new("this row has more cells than the header");
+            return Err(error.help("put quotes around a cell that holds the separator"));
+        }
+        match self.cells.iter().next_back() {
+            Some(last) if last.ends_with(b"\n") && last.contains(&self.header.separator) => {
+                Err(InputError::new("a quote in this row is never closed"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A cell that is not empty.
+    #[inline]
+    fn text(&self, column: Column) -> Result<Option<&'a str>, InputError> {
+        let Some(range) = self.header.get(column).and_then(|heading| self.cells.range(heading.position)) else {
+            return Ok(None);
+        };
+        let text = self.text.and_then(|row| row.get(range.clone()));
+        match text.or_else(|| str::from_utf8(&self.cells.as_slice()[range]).ok()) {
+            Some(text) => Ok(Some(cell::trimmed(text)).filter(|text| !text.is_empty())),
+            None => Err(not_utf8()),
+        }
+    }
+
+    /// `parse` also gets the unit that the heading names.
+    #[inline]
+    fn parsed<T>(
+        &self,
+        column: Column,
+        parse: impl FnOnce(&str, &str) -> Result<T, String>,
+    ) -> Result<Option<T>, InputError> {
+        let Some((heading, text)) = self.header.get(column).zip(self.text(column)?) else { return Ok(None) };
+        parse(text, heading.unit).map(Some).map_err(|cause| in_column(heading, &cause))
+    }
+
+    #[inline]
+    fn needed<T>(&self, column: Column, parse: impl FnOnce(&str, &str) -> Result<T, String>) -> Result<T, InputError> {
+        self.parsed(column, parse)?.ok_or_else(|| {
+            let heading = self.header.get(column).map_or("", |heading| &heading.text);
+            InputError::new(format!("this row has no `{heading}`")).help("each row must be one job")
         })
     }
 
-    fn stage(&self, out: &mut Collector) -> Result<Stage, InputError> {
-        let count = self.parsed(Column::Tasks, |text, _| whole(text))?;
-        out.assume_for(usize::from(count.is_none()), "job", "no number of tasks is stated, so there is one");
-        let count = limits::within("the number of tasks", count.unwrap_or(1), 1, MAX_TASKS_PER_JOB as i64)?;
-        let vcores =
-            limits::within("vcores", self.parsed(Column::Vcores, |text, _| whole(text))?.unwrap_or(1), 1, MAX_AMOUNT)?;
-        let size = self.size(Column::Memory, vcores, out)?;
-        let mut stage = Stage { name: out.name("tasks"), size, ..Stage::default() };
-        let duration_ms = self.needed(Column::Duration, self.parsed(Column::Duration, duration_ms)?)?;
-        out.push_tasks(&mut stage.tasks, count as usize, duration_ms, &[])?;
-        Ok(stage)
+    /// All but the template.
+    fn row(&self, submit: &When, out: &mut Collector) -> Result<Row, InputError> {
+        let (&When::After(submit_ms) | &When::TimeOfDay(submit_ms) | &When::Date(submit_ms)) = submit;
+        let name = self.text(Column::Name)?;
+        // Where there is no other id, jobs wait for each other by name.
+        let id = self.text(Column::Id)?.or(name.filter(|_| self.header.get(Column::After).is_some()));
+        Ok(Row {
+            template: 0,
+            id: id.map_or_else(|| out.unstated_id().into(), Box::from),
+            name: name.map(Box::from),
+            user: out.user(self.text(Column::User)?),
+            queue: out.queue(self.text(Column::Queue)?),
+            submit_ms,
+            deadline_ms: self.deadline_ms(submit, submit_ms)?,
+            tasks: [self.tasks(out)?, (0, 0)],
+        })
     }
 
-    fn size(&self, column: Column, vcores: i64, out: &mut Collector) -> Result<Size, InputError> {
-        let stated = self.parsed(column, |text, unit| parse_memory_mb(&with_unit(text, unit)?))?;
+    fn tasks(&self, out: &mut Collector) -> Result<(usize, Millis), InputError> {
+        let count = self.parsed(Column::Tasks, cell::whole)?;
+        out.assume_for(usize::from(count.is_none()), "job", "no number of tasks is stated, so there is one");
+        let count = limits::within("the number of tasks", count.unwrap_or(1), 1, MAX_TASKS_PER_JOB as i64)? as usize;
+        let duration_ms = self.needed(Column::Duration, cell::duration_ms)?;
+        out.check_tasks(0, count, duration_ms, 0)?;
+        Ok((count, duration_ms))
+    }
+
+    fn shape(&self, out: &mut Collector) -> Result<Shape, InputError> {
+        Ok(Shape {
+            priority: self.parsed(Column::Priority, cell::whole)?,
+            label: self.text(Column::Label)?.map(|label| out.name(label)),
+            master_mb: self.memory_mb(Column::MasterMemory, out)?,
+            memory_mb: self.memory_mb(Column::Memory, out)?,
+            vcores: limits::within("vcores", self.parsed(Column::Vcores, cell::whole)?.unwrap_or(1), 1, MAX_AMOUNT)?,
+        })
+    }
+
+    fn memory_mb(&self, column: Column, out: &mut Collector) -> Result<i64, InputError> {
+        let stated = self.parsed(column, cell::memory_mb)?;
         let text = match column {
             Column::Memory => "no size is stated for tasks, so they have 1,024 MB",
             _ => "no size is stated for an ApplicationMaster, so it has 1,024 MB",
         };
         out.assume_for(usize::from(stated.is_none()), "job", text);
-        Ok(Size::new(limits::memory_mb("the memory in MB", stated.unwrap_or(1024))?, vcores))
+        limits::memory_mb("the memory in MB", stated.unwrap_or(1024))
     }
 
     /// A deadline is a duration from the submission, or a time of day (the next such), or a date.
     fn deadline_ms(&self, submit: &When, submit_ms: Millis) -> Result<Option<Millis>, InputError> {
-        let deadline_ms = match (self.parsed(Column::Deadline, when)?, submit) {
+        let deadline_ms = match (self.parsed(Column::Deadline, cell::when)?, submit) {
             (None, _) => return Ok(None),
             (Some(When::After(ms)), _) => ms,
             (Some(When::TimeOfDay(ms)), _) => (ms - submit_ms).rem_euclid(DAY_MS),
@@ -174,57 +238,12 @@ impl Row<'_> {
     }
 }
 
-fn when(text: &str, unit: Option<&str>) -> Result<When, String> {
-    if !text.bytes().any(|byte| matches!(byte, b':' | b'-' | b'/' | b'.')) {
-        offset_or_date(text, unit)
-    } else if let Some(ms) = clock::date_time_ms(text) {
-        Ok(When::Date(ms))
-    } else if let Some(ms) = clock::time_of_day_ms(text) {
-        Ok(When::TimeOfDay(ms))
-    } else if text.matches(['/', '.', '-']).count() > 1 {
-        Err(format!("`{text}` is not a date with the year first, such as 2024-03-01 09:30"))
-    } else {
-        offset_or_date(text, unit)
-    }
+#[cold]
+fn not_utf8() -> InputError {
+    InputError::new("this row is not UTF-8 text").help("save it as \"CSV UTF-8\"")
 }
 
-fn offset_or_date(text: &str, unit: Option<&str>) -> Result<When, String> {
-    duration_ms(text, unit).map(|ms| if is_unix_time(ms) { When::Date(ms) } else { When::After(ms) })
-}
-
-fn duration_ms(text: &str, unit: Option<&str>) -> Result<Millis, String> {
-    match text.bytes().filter(|byte| *byte == b':').count() {
-        0 => parse_duration_ms(&with_unit(text, unit)?).map_err(|cause| match unit {
-            None if text.parse::<f64>().is_ok() => {
-                format!("{cause}; or name one in the heading, as in `duration (min)`")
-            }
-            _ => cause,
-        }),
-        1 => Err(format!("`{text}` could be hours or minutes: write it as 0:05:00 or 5m")),
-        _ => clock::time_of_day_ms(text).ok_or_else(|| format!("`{text}` is not a duration such as 1:30:00")),
-    }
-}
-
-/// Adds the heading's unit to a bare number, and turns a decimal comma into a point.
-fn with_unit<'t>(text: &'t str, unit: Option<&str>) -> Result<Cow<'t, str>, String> {
-    if unit.is_none() && !text.bytes().any(|byte| byte == b',') {
-        return Ok(text.into());
-    }
-    let (number, own_unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    if let Some((_, fraction)) = number.trim().split_once(',').filter(|(_, fraction)| fraction.len() == 3) {
-        return Err(format!("`{text}` could have a decimal comma or a separator before {fraction}: write it without"));
-    }
-    Ok((number.replace(',', ".") + if own_unit.is_empty() { unit.unwrap_or("") } else { own_unit }).into())
-}
-
-/// A whole number, perhaps with separators between its thousands or with zeros after its point.
-fn whole<T: std::str::FromStr>(text: &str) -> Result<T, String> {
-    if let Ok(plain) = text.parse() {
-        return Ok(plain);
-    }
-    let digits = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| text.strip_suffix(zeros)).unwrap_or(text);
-    let mut groups = digits.split([',', ' ', '\u{a0}', '\u{202f}', '\'']);
-    let first = groups.next().unwrap_or_default().to_owned();
-    let joined = groups.try_fold(first, |digits, group| (group.len() == 3).then(|| digits + group));
-    joined.and_then(|digits| digits.parse().ok()).ok_or_else(|| format!("`{text}` is not a whole number"))
+#[cold]
+fn in_column(heading: &Heading, cause: &str) -> InputError {
+    InputError::new(format!("in the column `{}`, {cause}", heading.text))
 }
