@@ -1,8 +1,11 @@
 //! The changes that an operator would try first against each cause of waiting. Whether they work is for a run to say.
 
+use std::collections::BTreeMap;
+
 use super::holdup::{Holdup, RESERVABLE_NODES, Settings, Source};
 use crate::conf::capacity::PREFIX;
 use crate::conf::{SchedulerKind, Setting};
+use crate::model::Millis;
 use crate::report::{Amount, AppRow, Cause};
 use crate::rm::Reason;
 use crate::scenario::{Change, MAX_NODES, Override, Scenario, is_within};
@@ -160,14 +163,16 @@ pub(super) fn against_rejection(cap: &Source) -> Remedy {
     vec![set(&cap.key, cap.number().unwrap_or(0.0).max(1.0) * 10.0)]
 }
 
-/// When the limit that costs most binds in several queues, lifting it in one of them is lost in the noise. So this
-/// lifts it in all at once, by a modest and by a bold step.
+/// When the limit that costs most in all binds in several queues, lifting it in one of them is lost in the noise. So
+/// this lifts it in all at once, by a modest and by a bold step.
 pub(super) fn against_all_alike(holdups: &[Holdup]) -> Vec<Remedy> {
     const LEAST_SHARE: f64 = 0.01;
     fn limit(holdup: &Holdup) -> Option<&str> {
         holdup.obstacle.setting.as_ref().filter(|_| holdup.obstacle.cause != Cause::Reserved)?.rsplit('.').next()
     }
-    let worst = holdups.first().and_then(limit);
+    let mut costs: BTreeMap<_, Millis> = BTreeMap::new();
+    holdups.iter().for_each(|it| *costs.entry((it.obstacle.cause, limit(it))).or_default() += it.held_ms);
+    let worst = costs.into_iter().max_by_key(|(_, held_ms)| *held_ms).and_then(|((_, limit), _)| limit);
     let alike =
         holdups.iter().filter(|holdup| holdup.share >= LEAST_SHARE && worst.is_some() && limit(holdup) == worst);
     let steps: Vec<Vec<Remedy>> = alike.map(looser).filter(|steps| !steps.is_empty()).collect();

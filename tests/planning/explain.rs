@@ -49,6 +49,21 @@ fn a_limit_that_binds_in_several_queues_is_lifted_in_all_at_once() {
 }
 
 #[test]
+fn a_limit_is_lifted_everywhere_when_it_costs_most_only_in_sum() {
+    let mut settings = String::from("[set]\nyarn.scheduler.capacity.root.queues = 'a,b,c,d'\n");
+    for (queue, capacity) in [("a", 5), ("b", 5), ("c", 5), ("d", 85)] {
+        settings += &format!("yarn.scheduler.capacity.root.{queue}.capacity = {capacity}\n");
+    }
+    settings += "yarn.scheduler.capacity.root.d.max-parallel-apps = 1";
+    let jobs = [("a", 18), ("b", 18), ("c", 18), ("d", 1), ("d", 1), ("d", 1), ("d", 1)];
+    let jobs = jobs.iter().zip(1..).map(|(&(queue, tasks), id)| with(job(&format!("j{id}"), 0, tasks), "queue", queue));
+    let desk = Desk::new(&Vec::from_iter(jobs), &[&NODES.replace("count = 2", "count = 8"), &settings]);
+    let answer = desk.expect(0, "explain case.toml --seeds 1 --format json").json();
+    assert_eq!(answer["holdups"][0]["cause"], "max-running-apps");
+    assert_eq!(answer["trials"][0]["changes"].as_array().unwrap().len(), 3);
+}
+
+#[test]
 fn an_unknown_application_is_bad_usage() {
     let desk = Desk::new(&[job("nightly", 0, 1)], &[NODES]);
     assert_says(&desk.expect(2, "explain case.toml --app nightyl").err, &["did you mean `nightly`?"]);
