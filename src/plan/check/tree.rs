@@ -132,7 +132,10 @@ fn sure_containers(probe: &Probe, view: &QueueView, cap: Option<u32>) -> i64 {
     let task = probe.rounded(Resource::new(1024, 1));
     let masters = view.master_limit.filter(|_| probe.site().scheduler == SchedulerKind::Fair).unwrap_or(view.maximum);
     let has_room = probe.count_in(task, view.user_limit) > 2 && probe.count_in(task, masters) > 0;
-    let guaranteed = view.guaranteed.memory_mb() / task.memory_mb().max(1);
+    // Nodes can run out of vcores first, even where shares count only memory.
+    let total = probe.rm.cluster().total;
+    let part = view.guaranteed.memory_mb() as f64 / total.memory_mb().max(1) as f64;
+    let guaranteed = (part * probe.count_in(task, total) as f64) as i64;
     if has_room && view.is_leaf && !view.is_stopped && cap != Some(0) {
         probe.count_in(task, view.maximum).min(guaranteed)
     } else {
