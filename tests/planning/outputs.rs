@@ -1,6 +1,12 @@
 //! What becomes of the files that are already in an output folder.
 
+#[cfg(unix)]
+use std::process::Command;
+
 use super::*;
+
+#[cfg(unix)]
+const BINARY: &str = env!("CARGO_BIN_EXE_yarnsim");
 
 fn desk() -> Desk {
     Desk::new(&[job("a", 0, 2)], &[NODES])
@@ -84,4 +90,50 @@ fn names_stay_text_in_every_output() {
         assert!(!text.contains(['\u{1b}', '\u{9b}', '\u{202e}']) && !text.contains(live), "{name:?}");
     }
     assert!(!printed.out.contains(['\u{1b}', '\u{9b}', '\u{202e}']));
+}
+
+/// The same inputs give the same bytes, so a file that differs after an interrupted rerun is a torn one.
+#[cfg(unix)]
+#[track_caller]
+fn assert_whole(desk: &Desk, earlier: &BTreeMap<PathBuf, Vec<u8>>) {
+    let now = desk.files("reports");
+    assert_eq!(earlier.iter().find(|(name, bytes)| now.get(*name) != Some(bytes)).map(|(name, _)| name), None);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_run_that_dies_in_the_middle_of_a_file_leaves_earlier_reports_whole() {
+    let desk = Desk::new(&[job("a", 0, 60)], &[NODES]);
+    desk.expect(0, "run case.toml --containers");
+    let earlier = desk.files("reports");
+    for blocks in [0, 1, 4, 16] {
+        let script = format!("ulimit -c 0; ulimit -f {blocks}; exec \"$0\" run case.toml --containers");
+        let rerun = Command::new("sh").current_dir(desk.path("")).args(["-c", &script, BINARY]).output().unwrap();
+        assert!(!rerun.status.success());
+        assert_whole(&desk, &earlier);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_sweep_that_is_interrupted_or_killed_leaves_earlier_reports_whole_and_resumes() {
+    const SWEEP: &str = "run case.toml --seeds 30 --jobs 1";
+    let desk = desk();
+    desk.expect(0, SWEEP);
+    let earlier = desk.files("reports");
+    for (signal, finished) in [("INT", 1), ("KILL", 10)] {
+        let mut rerun = Command::new(BINARY).current_dir(desk.path("")).args(SWEEP.split(' ')).spawn().unwrap();
+        let receipt = desk.path(&format!("reports/case/seed={finished}/receipt.json"));
+        while !receipt.exists() && rerun.try_wait().unwrap().is_none() {
+            std::thread::yield_now();
+        }
+        if rerun.try_wait().unwrap().is_none() {
+            Command::new("sh").args(["-c", &format!("kill -{signal} {}", rerun.id())]).status().unwrap();
+        }
+        rerun.wait().unwrap();
+        assert_whole(&desk, &earlier);
+    }
+    desk.expect(0, SWEEP);
+    assert_whole(&desk, &earlier);
+    assert!(desk.files("reports").keys().all(|name| !name.ends_with("receipt.json")));
 }
