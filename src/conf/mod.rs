@@ -1,15 +1,17 @@
 //! Hadoop's configuration files, read as Hadoop reads them, and the checked settings made from them.
 //!
-//! [`Conf`] holds the text of the settings and where each came from. [`Site`] and each scheduler's own module turn
-//! that text into typed values.
+//! [`Conf`] holds the text of the settings and where each came from. [`Site`] has the typed values that all
+//! schedulers share, and a policy reads its own from the [`Table`].
 
 mod access;
 mod allocations;
+#[doc(hidden)]
 pub mod capacity;
 mod catalogue;
 mod element;
+#[doc(hidden)]
 pub mod fair;
-pub mod java;
+pub(crate) mod java;
 mod read;
 mod site;
 mod stated;
@@ -21,19 +23,20 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 pub use access::{Acl, Groups};
+#[doc(hidden)]
 pub use catalogue::{Caveat, Fidelity, Setting};
-pub use element::Element;
+pub(crate) use element::Element;
 pub use site::Site;
-pub use stated::Stated;
+pub(crate) use stated::Stated;
 pub use table::Table;
 
 use crate::model::{InputError, Origin, check_queue_depth};
 
 /// The key that selects the scheduler.
-pub const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
+pub(crate) const SCHEDULER_CLASS: &str = "yarn.resourcemanager.scheduler.class";
 
 /// What every key of the Capacity Scheduler starts with.
-pub const CAPACITY_PREFIX: &str = "yarn.scheduler.capacity.";
+pub(crate) const CAPACITY_PREFIX: &str = "yarn.scheduler.capacity.";
 const ROOT_QUEUES: &str = "yarn.scheduler.capacity.root.queues";
 const ALLOCATION_FILE_KEY: &str = "yarn.scheduler.fair.allocation.file";
 
@@ -58,6 +61,7 @@ impl Conf {
     }
 
     /// The top element of the Fair Scheduler's allocation file, if there is one.
+    #[doc(hidden)]
     pub fn allocations(&self) -> Option<&Element> {
         self.allocations.as_deref()
     }
@@ -68,7 +72,7 @@ impl Conf {
     }
 
     /// Whether the user gave this scheduler any queues, as opposed to what Hadoop ships.
-    pub fn declares_queues(&self, scheduler: SchedulerKind) -> bool {
+    pub(crate) fn declares_queues(&self, scheduler: SchedulerKind) -> bool {
         match scheduler {
             SchedulerKind::Fifo => false,
             SchedulerKind::Capacity => !self.has_shipped_queues,
@@ -77,7 +81,7 @@ impl Conf {
     }
 
     /// Keys of yarn-site.xml that were found in capacity-scheduler.xml, where Hadoop does not read them.
-    pub fn misplaced(&self) -> &[(String, Origin)] {
+    pub(crate) fn misplaced(&self) -> &[(String, Origin)] {
         &self.misplaced
     }
 
@@ -87,8 +91,8 @@ impl Conf {
         self.table.origin(ALLOCATION_FILE_KEY).filter(|_| is_missing)
     }
 
-    /// All that a reader of the results must know about the settings, a sentence each: the [`Conf::caveats`], and
-    /// what was given but has no effect.
+    /// All that a reader of the results must know about the settings, a sentence each: what is approximated or
+    /// not modelled, and what was given but has no effect.
     pub fn remarks(&self) -> Result<Vec<String>, InputError> {
         let mut remarks: Vec<String> = self.caveats()?.iter().map(Caveat::to_string).collect();
         remarks.extend(self.misplaced.iter().map(|(key, origin)| {
@@ -143,12 +147,16 @@ impl Conf {
 /// One of Hadoop's three schedulers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum SchedulerKind {
+    /// Applications are served in order of submission.
     Fifo,
+    /// Queues with guarantees, from capacity-scheduler.xml.
     Capacity,
+    /// Queues with weights, from the allocation file.
     Fair,
 }
 
 impl SchedulerKind {
+    /// Every scheduler.
     pub const ALL: [Self; 3] = [Self::Fifo, Self::Capacity, Self::Fair];
 
     /// The word used in scenarios and reports.

@@ -12,35 +12,49 @@ const MAX_INTERVAL_MS: Millis = 10 * 365 * 24 * 3_600_000;
 /// The checked settings of yarn-site.xml, core-site.xml and resource-types.xml.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Site {
+    /// The one that the settings select.
     pub scheduler: SchedulerKind,
+    /// Memory, vcores and the custom types, in the order of a [`Resource`].
     pub resource_types: ResourceTypes,
+    /// The smallest container.
     pub minimum_allocation: Resource,
     /// `i64::MAX` for a custom type without a maximum, and 0 for the types not in use.
     pub maximum_allocation: Resource,
     /// What a NodeManager offers when nothing else gives its size.
     pub node_size: Resource,
+    /// Between a NodeManager's periodic heartbeats.
     pub node_heartbeat_ms: Millis,
     /// The attempts of an application that does not state a number.
     pub am_max_attempts: i32,
     /// The cap on the number that an application states.
     pub am_global_max_attempts: i32,
+    /// How long an ApplicationMaster may stay silent.
     pub am_expiry_ms: Millis,
+    /// How long a node may stay silent.
     pub node_expiry_ms: Millis,
     /// How long a granted container may go unlaunched.
     pub container_expiry_ms: Millis,
+    /// Whether a new attempt avoids the nodes on which an ApplicationMaster failed.
     pub am_blacklisting_enabled: bool,
     /// The share of the nodes at which an application's AM blacklist is ignored.
     pub am_blacklisting_threshold: f32,
+    /// Whether applications outlive a restart of the ResourceManager.
     pub recovery_enabled: bool,
+    /// Whether their running containers do too.
     pub work_preserving_recovery: bool,
     /// The pause in scheduling after a recovery, and the time after which node sizes cap the maximum allocation.
     pub recovery_wait_ms: Millis,
     /// How long a graceful decommission may take; `None` waits for ever.
     pub decommission_timeout_ms: Option<Millis>,
+    /// Whether the Capacity Scheduler's access lists bind.
     pub acls_enabled: bool,
+    /// Who administers the whole cluster.
     pub admin_acl: Acl,
+    /// Whether nodes may have labels.
     pub labels_enabled: bool,
+    /// The cap on an application's priority.
     pub max_app_priority: i32,
+    /// The groups of each user.
     pub groups: Groups,
 }
 

@@ -15,7 +15,7 @@ pub struct Stated {
 
 impl Conf {
     /// The stated settings that the selected scheduler reads. Others are left out: they may be secret.
-    pub fn stated(&self) -> Result<BTreeMap<String, Stated>, InputError> {
+    pub(crate) fn stated(&self) -> Result<BTreeMap<String, Stated>, InputError> {
         let scheduler = self.scheduler()?;
         let is_read =
             |key: &str| Setting::find(key).is_some_and(|it| it.scheduler.is_none_or(|only| only == scheduler));

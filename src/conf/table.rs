@@ -55,6 +55,7 @@ impl Table {
         Ok(java::list(&self.get(key)?.unwrap_or_default()).map(str::to_owned).collect())
     }
 
+    /// Whether the key has a value.
     pub fn contains(&self, key: &str) -> bool {
         self.entries.contains_key(key)
     }
@@ -70,18 +71,22 @@ impl Table {
         from_prefix.map(|(key, _)| &**key).take_while(move |key| key.starts_with(prefix))
     }
 
+    /// The value as a Java `int`, or else `default`.
     pub fn int(&self, key: &str, default: i32) -> Result<i32, InputError> {
         Ok(self.parsed(key, "a whole number that fits in 32 bits", java::integer)?.unwrap_or(default))
     }
 
+    /// The value as a Java `long`, or else `default`.
     pub fn long(&self, key: &str, default: i64) -> Result<i64, InputError> {
         Ok(self.parsed(key, "a whole number", java::integer)?.unwrap_or(default))
     }
 
+    /// The value as a Java `float`, or else `default`.
     pub fn float(&self, key: &str, default: f32) -> Result<f32, InputError> {
         Ok(self.parsed(key, "a number", java::real)?.unwrap_or(default))
     }
 
+    /// The value as a Java `double`, or else `default`.
     pub fn double(&self, key: &str, default: f64) -> Result<f64, InputError> {
         Ok(self.parsed(key, "a number", java::real)?.unwrap_or(default))
     }

@@ -104,3 +104,34 @@ fn strides(from: u32, to: u32, first_stride: u32) -> impl Iterator<Item = u32> {
     };
     std::iter::successors(Some((from, first_stride)), next).skip(1).map(|(at, _)| at)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use super::*;
+
+    fn search(start: u32, passes: impl Fn(u32) -> bool) -> Boundary {
+        Boundary::find(1..=1000, start, start / 4, |number| Ok::<_, Infallible>(passes(number))).unwrap()
+    }
+
+    #[test]
+    fn the_boundary_is_found_from_any_start_in_few_tests() {
+        for answer in [1, 2, 37, 400, 1000] {
+            for start in [1, 30, 400, 1000] {
+                let boundary = search(start, |number| number >= answer);
+                assert_eq!(boundary.least, Some(answer));
+                assert!(boundary.tested.len() < 30);
+            }
+        }
+        assert_eq!(search(10, |_| false).least, None);
+    }
+
+    #[test]
+    fn a_ragged_boundary_is_looked_past_and_reported() {
+        for start in [5, 41, 300] {
+            let boundary = search(start, |number| number >= 40 || number == 37);
+            assert_eq!((boundary.least, boundary.failures_above()), (Some(37), vec![38, 39]));
+        }
+    }
+}

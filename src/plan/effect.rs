@@ -271,3 +271,17 @@ fn groups(summary: &Summary) -> BTreeMap<(&'static str, &str), &Measures> {
     let queues = summary.queues.iter().map(|queue| (("queue", queue.queue.as_str()), &queue.measures));
     queues.chain(summary.users.iter().map(|user| (("user", user.user.as_str()), &user.measures))).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pairing_finds_a_steady_gain_and_does_not_sell_noise_as_one() {
+        let verdict =
+            |after: [i64; 3]| Difference::between(&[100, 500, 900], &after, |s| Some(s * 1000)).unwrap().verdict;
+        assert_eq!(verdict([80, 478, 881]), Verdict::Better);
+        assert_eq!(verdict([20, 540, 879]), Verdict::WithinNoise);
+        assert_eq!(verdict([101, 501, 901]), Verdict::Same);
+    }
+}

@@ -21,17 +21,17 @@ mod statistics;
 mod tune;
 
 pub use batch::{Batch, Extras, Outcome, Shard};
-pub use boundary::Boundary;
 pub use compare::Contrast;
-pub use effect::{Difference, Effect, GroupEffect, Verdict};
-pub use explain::{Explanation, Focus, Trial, explain};
-pub use grid::{Grid, Run, Variant};
-pub use holdup::{Holdup, Source};
-pub use settings::Changed;
-pub use size::{Answer, Found, Goal, Sizes, size};
+pub use explain::{Focus, explain};
+pub use grid::Grid;
+pub use size::{Goal, size};
 pub use starter::{Ingredients, Starter};
-pub use statistics::Estimate;
-pub use tune::{Confirmation, Tuned, tune};
+pub use tune::tune;
+
+use boundary::Boundary;
+use effect::{Difference, Effect, GroupEffect, Verdict};
+use grid::{Run, Variant};
+use statistics::Estimate;
 
 use rayon::prelude::*;
 

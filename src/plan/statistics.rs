@@ -43,3 +43,19 @@ fn student_t(degrees_of_freedom: usize) -> f64 {
         1.959_964 + 2.372_271 / n + 2.822_499 / (n * n) + 2.555_850 / (n * n * n)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn intervals_follow_students_t() {
+        // With samples of -1 and 1 in equal numbers, the margin is t / sqrt(n - 1).
+        for (count, t) in [(2, 12.706), (10, 2.262), (12, 2.201), (30, 2.045), (1000, 1.962)] {
+            let samples: Vec<f64> = [-1.0, 1.0].into_iter().cycle().take(count).collect();
+            let margin = Estimate::of(&samples).unwrap().margin.unwrap();
+            assert!((margin * (count as f64 - 1.0).sqrt() - t).abs() < 0.001, "{count} samples");
+        }
+        assert_eq!(Estimate::of(&[5.0]), Some(Estimate { mean: 5.0, margin: None }));
+    }
+}

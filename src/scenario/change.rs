@@ -17,8 +17,11 @@ const DEFAULT_RANGE_STEPS: f64 = 20.0;
 /// One Hadoop setting, laid over the configuration.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Override {
+    /// A whole Hadoop key, or a `fair.` key as in [`Conf::set`](crate::conf::Conf::set).
     pub key: String,
+    /// An empty one removes the setting.
     pub value: String,
+    /// The line to name in an error.
     pub origin: Option<Origin>,
 }
 
@@ -32,16 +35,21 @@ impl Override {
 /// One difference from what the scenario file says. It displays as the new value.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
+    /// The number of nodes in all. The groups that are not fixed share the change.
     Nodes(u32),
+    /// Another scheduler than the one that the settings select.
     Scheduler(SchedulerKind),
+    /// Multiplies the number of jobs in the workload.
     Load(Factor),
+    /// Decides every random draw.
     Seed(u64),
+    /// Lays one setting over the rest.
     Set(Override),
 }
 
 impl Change {
     /// The line of a scenario file that makes this change.
-    pub fn as_toml(&self) -> String {
+    pub(crate) fn as_toml(&self) -> String {
         match self {
             Self::Nodes(count) => format!("nodes = {count}"),
             Self::Scheduler(kind) => format!("scheduler = \"{kind}\""),
@@ -87,8 +95,11 @@ impl fmt::Display for Change {
 /// One key, and the values that it may take. There is at least one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis {
+    /// As the file writes it.
     pub key: String,
+    /// In the order of the file.
     pub values: Vec<Change>,
+    /// The line of the key.
     pub origin: Origin,
 }
 

@@ -15,16 +15,23 @@ pub const DEFAULT_SEED: u64 = 1;
 pub struct Scenario {
     /// The stem of its file, which names its folder of reports.
     pub name: String,
+    /// The jobs, with the window and the load applied.
     pub workload: Workload,
+    /// Hadoop's settings, with the scenario's own laid over them.
     pub conf: Conf,
     /// The nodes that are there from the start, in order of registration.
     pub nodes: Arc<[NodeSpec]>,
+    /// The labels that nodes and asks may name.
     pub labels: Vec<LabelSpec>,
+    /// The delays around the scheduler.
     pub timing: Timing,
+    #[doc(hidden)]
     pub faults: Arc<Faults>,
+    /// Decides every random draw.
     pub seed: u64,
     /// The measures leave out the applications submitted before this moment.
     pub warmup_ms: Millis,
+    /// What a successful run must meet.
     pub slos: Vec<Slo>,
     /// What was assumed where the inputs are silent, a sentence each.
     pub assumptions: Vec<String>,
@@ -57,16 +64,20 @@ impl Scenario {
 /// One NodeManager.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NodeSpec {
+    /// Its host name.
     pub name: String,
     /// With its leading slash.
     pub rack: String,
+    /// What it offers to containers.
     pub size: Size,
+    /// Its partition; `None` is the default one.
     pub label: Option<String>,
 }
 
 /// A node label.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LabelSpec {
+    /// As nodes and queues name it.
     pub name: String,
     /// When false, idle room is lent to asks that name no label.
     pub exclusive: bool,
@@ -79,6 +90,7 @@ pub struct Timing {
     pub master_startup_ms: Millis,
     /// From the end of its last task to the end of its own container.
     pub master_exit_ms: Millis,
+    /// Between an ApplicationMaster's calls to the ResourceManager.
     pub master_heartbeat_ms: Millis,
     /// From starting a container to the start of its work.
     pub task_launch_ms: Millis,

@@ -93,10 +93,12 @@ impl Paths {
 pub struct Factor(f64);
 
 impl Factor {
+    /// Changes nothing.
     pub const ONE: Self = Self(1.0);
     /// The largest factor. Its inverse is the smallest.
     pub const MAX: f64 = 1000.0;
 
+    /// The number itself.
     pub fn get(self) -> f64 {
         self.0
     }

@@ -14,10 +14,16 @@ mod slo;
 mod study;
 
 pub use change::{Axis, Change, Override};
-pub use checked::{DEFAULT_SEED, LabelSpec, NodeSpec, Scenario, Timing};
-pub use faults::{Faults, Happening, Incident, JobFate, OutageKind, TaskFaults, When};
-pub use file::{Factor, Price, ScenarioFile, Shape, Sizing};
-pub use nodes::MAX_NODES;
+pub use checked::{LabelSpec, NodeSpec, Scenario, Timing};
+pub use file::Factor;
 pub use recipe::{Period, Recipe};
-pub use slo::{Measure, Metric, Slo, Statistic, is_within};
-pub use study::{Loader, MAX_SEEDS, Study, Tuning};
+#[doc(hidden)]
+pub use slo::is_within;
+pub use slo::{Measure, Metric, Slo, Statistic};
+pub use study::{Loader, Study};
+
+pub(crate) use checked::DEFAULT_SEED;
+pub(crate) use faults::{Faults, Happening, Incident, JobFate, OutageKind, TaskFaults, When};
+pub(crate) use file::{ScenarioFile, Shape, Sizing};
+pub(crate) use nodes::MAX_NODES;
+pub(crate) use study::{MAX_SEEDS, Tuning};

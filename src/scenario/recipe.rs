@@ -20,8 +20,11 @@ const LABELS_ENABLED: &str = "yarn.node-labels.enabled";
 /// All that a scenario file says about one run. Vary it with [`Recipe::with`], then [`Recipe::build`] it.
 #[derive(Clone, Debug)]
 pub struct Recipe {
+    /// The stem of its file.
     pub name: String,
+    /// Decides every random draw.
     pub seed: u64,
+    /// Multiplies the number of jobs.
     pub load: Factor,
     pub(super) slos: Vec<(Slo, Origin)>,
     /// The scenario file.
@@ -48,7 +51,9 @@ pub struct Recipe {
 /// A part of a workload, counted from its start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Period {
+    /// Becomes time 0.
     pub from_ms: Millis,
+    /// Jobs submitted from then on are left out.
     pub to_ms: Option<Millis>,
     /// The first part of the period, which the measures leave out.
     pub warmup_ms: Millis,
@@ -105,7 +110,7 @@ impl Recipe {
     }
 
     /// The same, with machines of `shape` in place of the nodes that are not fixed.
-    pub fn with_shape(&self, shape: Option<&Shape>) -> Self {
+    pub(crate) fn with_shape(&self, shape: Option<&Shape>) -> Self {
         Self { nodes: NodePlan { shape: shape.cloned(), ..self.nodes.clone() }, ..self.clone() }
     }
 
@@ -116,16 +121,17 @@ impl Recipe {
 
     /// Each set of configuration files as it was read, without the scenario's own settings: the first, then those
     /// that replace it during the run.
-    pub fn confs_of_files(&self) -> impl Iterator<Item = &Conf> {
+    pub(crate) fn confs_of_files(&self) -> impl Iterator<Item = &Conf> {
         [&self.conf].into_iter().chain(self.faults.later_confs())
     }
 
+    /// The nodes that are there from the start.
     pub fn node_count(&self) -> u32 {
         self.nodes.count()
     }
 
     /// The nodes that [`Change::Nodes`] can neither remove nor reshape.
-    pub fn fixed_node_count(&self) -> u32 {
+    pub(crate) fn fixed_node_count(&self) -> u32 {
         self.nodes.fixed_count()
     }
 

@@ -12,16 +12,20 @@ use crate::model::Millis;
 /// A limit on one measure.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slo {
+    /// What is limited.
     pub measure: Measure,
+    /// The most that meets it.
     pub max_ms: Millis,
 }
 
 /// A metric over some of the applications.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Measure {
+    /// What is measured.
     pub metric: Metric,
     /// A leaf or a parent, by its path or the end of its path; `None` is the whole cluster.
     pub queue: Option<String>,
+    /// `None` is everybody.
     pub user: Option<String>,
 }
 
@@ -71,10 +75,15 @@ pub enum Metric {
 /// One figure for many times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Statistic {
+    /// The arithmetic mean.
     Mean,
+    /// The median.
     P50,
+    /// The 95th percentile.
     P95,
+    /// The 99th percentile.
     P99,
+    /// The longest.
     Max,
 }
 

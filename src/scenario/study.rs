@@ -31,17 +31,20 @@ pub const MAX_SEEDS: u32 = 1000;
 /// A scenario file: one run's recipe, and the questions that the file asks around it.
 #[derive(Clone, Debug)]
 pub struct Study {
+    /// The run that the file describes, before any sweep.
     pub recipe: Recipe,
+    /// The keys of `[sweep]`.
     pub sweep: Vec<Axis>,
     /// How many seeds each run is repeated with, if the file says.
     pub seeds: Option<u32>,
-    pub sizing: Sizing,
-    pub tuning: Option<Tuning>,
+    pub(crate) sizing: Sizing,
+    pub(crate) tuning: Option<Tuning>,
+    /// The scenario file.
     pub file: PathBuf,
     /// The other files, folders and globs that it names, apart from `conf`.
-    pub data_paths: Vec<PathBuf>,
+    pub(crate) data_paths: Vec<PathBuf>,
     /// Equal for the studies of one [`Loader`] that replay the same workload.
-    pub workload_number: usize,
+    pub(crate) workload_number: usize,
 }
 
 /// What `yarnsim tune` may change, and to what end.

@@ -10,8 +10,8 @@ use std::path::Path;
 use flate2::read::GzDecoder;
 use tempfile::TempDir;
 use yarnsim::conf::Conf;
-use yarnsim::plan::check::{Checked, Machines};
 use yarnsim::scenario::Loader;
+use yarnsim::{Checked, Machines};
 
 use mutation::damage;
 

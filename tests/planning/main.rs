@@ -5,7 +5,6 @@ mod limits;
 mod outputs;
 mod run;
 mod size;
-mod statistics;
 mod sweep;
 mod tune;
 

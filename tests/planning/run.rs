@@ -89,5 +89,5 @@ fn every_example_scenario_is_sound() {
     let mut loader = yarnsim::scenario::Loader::default();
     let studies: Vec<_> = glob::glob(pattern).unwrap().map(|file| loader.read(&file.unwrap()).unwrap()).collect();
     assert!(studies.len() > 10);
-    yarnsim::plan::Grid::new(studies).unwrap().check().unwrap();
+    yarnsim::Grid::new(studies).unwrap().check().unwrap();
 }

@@ -23,14 +23,14 @@ pub use placement::{Placement, Request};
 pub use preemption::{IntraQueue, Preemption, QueuePriority};
 pub(crate) use queue::check_size;
 pub use queue::{AppOrder, LeafConf, QueueConf, QueueState};
-pub use share::{Amount, Amounts, ShareConf, Unit};
+pub use share::{Amount, ShareConf, Unit};
 pub use siblings::Mode;
 
 use super::{Conf, Site, Table, java};
 use crate::model::{InputError, Millis, Resource};
 
 /// What every key of the Capacity Scheduler starts with.
-pub const PREFIX: &str = "yarn.scheduler.capacity.";
+pub const PREFIX: &str = super::CAPACITY_PREFIX;
 /// The path of the top queue.
 pub const ROOT: &str = "root";
 

@@ -17,9 +17,13 @@ pub enum Fidelity {
 /// A setting in force that makes results less than exact. It prints as a sentence, and never holds the value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caveat {
+    /// Whether it is approximated or left out.
     pub fidelity: Fidelity,
+    /// The setting's whole key, or its element.
     pub key: String,
+    /// What it turns on, in words.
     pub feature: &'static str,
+    /// Where it was set.
     pub origin: Option<Origin>,
 }
 
@@ -119,6 +123,7 @@ pub(super) fn unmodelled_feature(key: &str) -> Option<&'static str> {
 
 impl Conf {
     /// The settings in force that are only approximated or not modelled, under the selected scheduler.
+    #[doc(hidden)]
     pub fn caveats(&self) -> Result<Vec<Caveat>, InputError> {
         let scheduler = self.scheduler()?;
         let approximate = APPROXIMATE.iter().filter(|(kind, ..)| *kind == scheduler);

@@ -130,6 +130,7 @@ fn with_other_prefix(key: &str) -> Option<String> {
 impl Conf {
     /// Refuses a setting that would do nothing: an unknown key, a switch that is neither true nor false, or a
     /// Capacity queue that no `queues` list names. Call it once all the settings are in place.
+    #[doc(hidden)]
     pub fn check_setting(&self, key: &str, value: &str) -> Result<(), InputError> {
         let Some(setting) = Setting::find(key) else {
             if let Some(feature) = caveats::unmodelled_feature(key) {
@@ -151,7 +152,7 @@ impl Conf {
     }
 
     /// Refuses the path of a Capacity queue that is not in the tree and that nothing can create.
-    pub fn check_listed(&self, queue: &str) -> Result<(), InputError> {
+    pub(crate) fn check_listed(&self, queue: &str) -> Result<(), InputError> {
         let mut parent = String::from("root");
         for name in queue.split('.').skip(1).take_while(|name| *name != "*") {
             let key = |name| format!("{CAPACITY_PREFIX}{parent}.{name}");
