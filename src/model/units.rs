@@ -191,7 +191,16 @@ quantity_field! {
 
 impl serde::Serialize for DurationMs {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&format_args!("{}s", self.0 as f64 / 1000.0))
+        // A workload has one for each task, and formatting a float would be a quarter of the time to write it.
+        let (ms, mut text) = (self.0.unsigned_abs(), String::with_capacity(24));
+        text.extend((self.0 < 0).then_some('-'));
+        text += itoa::Buffer::new().format(ms / 1000);
+        if ms % 1000 > 0 {
+            text.push('.');
+            text += itoa::Buffer::new().format(1000 + ms % 1000)[1..].trim_end_matches('0');
+        }
+        text.push('s');
+        serializer.serialize_str(&text)
     }
 }
 

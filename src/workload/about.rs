@@ -12,7 +12,7 @@ use crate::model::{Millis, Size};
 #[derive(Clone, Debug, Default)]
 pub struct About {
     /// Each format met, with the number of files in it.
-    pub formats: Vec<(Format, usize)>,
+    pub(crate) formats: Vec<(Format, usize)>,
     pub assumptions: Vec<String>,
     pub(crate) figures: Figures,
     pub nodes: Vec<Node>,

@@ -11,13 +11,19 @@ const COMMON_KINDS: [&str; 7] = ["MAPREDUCE", "SPARK", "TEZ", "YARN", "mapreduce
 
 /// Numbers names in order of appearance, separately for each kind of thing.
 #[derive(Default)]
-struct Aliases(FxHashMap<&'static str, FxHashMap<String, Arc<str>>>);
+struct Aliases {
+    names: FxHashMap<&'static str, FxHashMap<Box<str>, Arc<str>>>,
+    queue_paths: FxHashMap<Arc<str>, Arc<str>>,
+}
 
 impl Aliases {
     fn of(&mut self, kind: &'static str, name: &str) -> Arc<str> {
-        let known = self.0.entry(kind).or_default();
-        let number = known.len();
-        known.entry(name.into()).or_insert_with(|| format!("{kind}{number}").into()).clone()
+        let known = self.names.entry(kind).or_default();
+        known.get(name).cloned().unwrap_or_else(|| {
+            let alias: Arc<str> = [kind, itoa::Buffer::new().format(known.len())].concat().into();
+            known.insert(name.into(), alias.clone());
+            alias
+        })
     }
 
     fn rack(&mut self, name: &str) -> String {
@@ -25,9 +31,14 @@ impl Aliases {
     }
 
     /// Keeps the shape of the tree, and the two names that Hadoop itself gives.
-    fn queue(&mut self, path: &str) -> Arc<str> {
+    fn queue(&mut self, path: &Arc<str>) -> Arc<str> {
+        if let Some(known) = self.queue_paths.get(path) {
+            return known.clone();
+        }
         let alias = |part| if ["root", "default"].contains(&part) { Arc::from(part) } else { self.of("queue", part) };
-        path.split('.').map(alias).collect::<Vec<_>>().join(".").into()
+        let alias: Arc<str> = path.split('.').map(alias).collect::<Vec<_>>().join(".").into();
+        self.queue_paths.insert(path.clone(), alias.clone());
+        alias
     }
 
     fn job(&mut self, job: &mut Job, keep_queues: bool) {

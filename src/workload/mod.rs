@@ -19,20 +19,25 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use about::About;
-pub use anonymise::anonymised;
-pub use census::{Census, Tally};
+pub(crate) use anonymise::anonymised;
+#[doc(hidden)]
+pub use census::Census;
+pub(crate) use census::Tally;
 pub(crate) use figures::Figures;
-pub use generate::Description;
-pub(crate) use native::WRITTEN_WORKLOAD;
-pub use native::{WorkloadFile, write_workload};
-pub(crate) use read::is_among;
-pub use read::{Format, ReadOptions};
-pub use reshape::{MAX_LOAD, Reshape};
+pub(crate) use generate::Description;
+#[doc(hidden)]
+pub use native::write_workload;
+pub(crate) use native::{WRITTEN_WORKLOAD, WorkloadFile};
+#[doc(hidden)]
+pub use read::ReadOptions;
+pub(crate) use read::{Format, is_among};
+#[doc(hidden)]
+pub use reshape::Reshape;
 pub use trace::{
     DEFAULT_RACK, Executors, Framework, Host, HostRef, Job, MapReduce, Master, Node, Recorded, Stage, Tasks,
 };
 
-use crate::model::{InputError, Size};
+use crate::model::{InputError, Millis, Size};
 use about::Demands;
 use generate::Generator;
 use listing::{Entry, Listing};
@@ -71,7 +76,7 @@ impl Workload {
     }
 
     /// As [`Self::read`], but files that describe only a cluster will do.
-    pub fn read_jobs_or_nodes(paths: &[PathBuf]) -> Result<Self, InputError> {
+    pub(crate) fn read_jobs_or_nodes(paths: &[PathBuf]) -> Result<Self, InputError> {
         read::jobs_or_nodes(paths, &ReadOptions::default())
     }
 
@@ -121,8 +126,23 @@ impl Workload {
     }
 
     /// Whether its jobs depend on the seed.
-    pub fn is_generated(&self) -> bool {
+    pub(crate) fn is_generated(&self) -> bool {
         !self.generators.is_empty()
+    }
+
+    /// About how many jobs a pass gives, without making one.
+    pub fn expected_jobs(&self) -> f64 {
+        let (mut from_ms, mut to_ms, mut load) = (0, Millis::MAX, 1.0);
+        for reshape in &self.reshapes {
+            to_ms = reshape.to_ms.map_or(to_ms, |end_ms| to_ms.min(from_ms + end_ms));
+            from_ms += reshape.from_ms;
+            load *= reshape.load;
+        }
+        let before = |ms| {
+            let listed = self.listed.entries.partition_point(|job| job.submit_ms() < ms);
+            listed as f64 + self.generators.iter().map(|generator| generator.expected_before(ms)).sum::<f64>()
+        };
+        (before(to_ms) - before(from_ms)).max(0.0) * load
     }
 
     fn has_jobs(&self) -> bool {
@@ -166,11 +186,12 @@ fn merged(first: Jobs, second: Jobs) -> Jobs {
 }
 
 /// The files that `paths` stand for, in the order in which they are read.
-pub fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, InputError> {
+pub(crate) fn files(paths: &[PathBuf]) -> Result<Vec<PathBuf>, InputError> {
     Ok(read::find(paths)?.into_iter().map(|found| found.path).collect())
 }
 
 /// Reads the nodes of a cluster file: a saved `/ws/v1/cluster/nodes` answer, or an SLS or Rumen topology.
+#[doc(hidden)]
 pub fn read_cluster(path: &std::path::Path) -> Result<About, InputError> {
     read::cluster(path)
 }

@@ -10,7 +10,7 @@ use crate::model::units::MAX_MEMORY_MB;
 use crate::model::{Millis, Size, random};
 
 /// The largest factor by which the load can be scaled.
-pub const MAX_LOAD: f64 = 1000.0;
+const MAX_LOAD: f64 = 1000.0;
 
 /// Changes to a workload. The default changes nothing. A queue is matched with or without its leading `root.`.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +35,7 @@ impl Default for Reshape {
 
 impl Reshape {
     /// Whether two names mean one queue.
-    pub fn same_queue(one: &str, other: &str) -> bool {
+    fn same_queue(one: &str, other: &str) -> bool {
         one.strip_prefix("root.").unwrap_or(one) == other.strip_prefix("root.").unwrap_or(other)
     }
 

@@ -34,6 +34,9 @@ fn mistakes_in_other_programs_files() {
     refuses("rumen.json", "1700000000000", "9223372036854775807", Some(3), "not in 1970 to 2069");
     refuses("resourcemanager.log", "startTime=1700000000000", "startTime=x", Some(15), "`startTime`");
     refuses("spark-events", "\"10g\"", "\"lots\"", None, "spark.executor.memory is `lots`");
+    refuses("spark-events", "1700000000000", "1700000000", None, "Unix times in milliseconds");
+    refuses("synth.json", "\"mtime_avg\": 30", "\"mtime_avg\": \"n/a\"", None, "`mtime_avg` must be a number");
+    refuses("sls.json", "{", "// a note\n{", None, "JSON has no comments");
     refuses("swim.tsv", "\t65\t", "\t-65\t", Some(2), "expected a job's name");
     refuses("apps.json", "\"startedTime\": 1700000060000,", "", Some(7), "missing key `startedTime`");
 }

@@ -4,6 +4,7 @@ use std::fs;
 
 use assert_cmd::assert::Assert;
 use serde_json::Value;
+use yarnsim::model::units::DurationMs;
 
 use crate::files::TEXT_TRACES;
 use crate::generator::EXAMPLE;
@@ -24,6 +25,22 @@ fn inspect_counts_tasks_as_the_trace_recorded_them() {
     assert_eq!(facts["task_seconds"], 109.0);
     assert!(printed(&["inspect", "rumen.json"]).contains("- no queue is stated, so `default` is used (1 job)"));
     assert!(printed(&["inspect", "sls-nodes.json"]).contains("2 nodes in 2 racks"));
+}
+
+#[test]
+fn inspect_shows_what_the_files_hold_in_their_own_terms() {
+    let text = printed(&["inspect", "spark-events", "swim.tsv", "resourcemanager.log", "--format", "json"]);
+    let held = &serde_json::from_str::<Value>(&text).unwrap()["in_files"];
+    assert_eq!(held["Spark event log"]["executor-seconds"], 19.0);
+    assert_eq!(held["SWIM sample"]["shuffle bytes"], 2_147_483_648u64);
+    assert_eq!(held["ResourceManager log"]["containers granted"], 5);
+    assert!(printed(&["inspect", "job_7_0001.jhist"]).contains("In files   events 8;"));
+}
+
+#[test]
+fn durations_are_written_in_seconds_without_trailing_zeros() {
+    let written = serde_json::to_string(&[0, 5, 50, 1500, 60_000, -1001].map(DurationMs)).unwrap();
+    assert_eq!(written, r#"["0s","0.005s","0.05s","1.5s","60s","-1.001s"]"#);
 }
 
 #[test]

@@ -130,6 +130,23 @@ fn a_job_in_two_sources_is_replayed_once_from_the_more_detailed() {
 fn repeated_ids_are_told_apart() {
     let ids: Vec<_> = jobs(&read("j 1 1 0 0 0\n".repeat(3)).unwrap()).iter().map(|job| job.id.clone()).collect();
     assert_eq!(ids, ["j", "j#2", "j#3"]);
+    let rows = ["b", "c", "a", "d", "b", "d", "", "a"].map(|id| format!("{id},1,1,0,0,0\n")).concat();
+    let ids: Vec<_> = jobs(&read(rows).unwrap()).iter().map(|job| job.id.clone()).collect();
+    assert_eq!(ids, ["b", "c", "a", "d", "b#2", "d#2", "job_6", "a#2"]);
+}
+
+#[test]
+fn a_bare_list_loses_no_application_at_the_end_of_the_readers_window() {
+    let app =
+        |id, gap: usize| format!("{{{}\"finalStatus\": null, \"id\": \"{id}\", \"startedTime\": 1}}", "\n".repeat(gap));
+    assert_eq!(jobs(&read(format!("[{}, {}]", app("a", 0), app("b", 2 << 20))).unwrap()).len(), 2);
+}
+
+#[test]
+fn lines_still_count_after_many_blocks() {
+    let rows: String = (0..30_000).map(|second| format!("j{second} {second} 1 0 0 0\n")).collect();
+    assert_eq!(jobs(&read(&rows).unwrap()).len(), 30_000);
+    assert_eq!(refusal(rows + "\nj x").0, Some(30_002));
 }
 
 #[test]

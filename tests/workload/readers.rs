@@ -201,6 +201,20 @@ fn dynoyarn_has_a_container_for_each_runtime() {
 }
 
 #[test]
+fn dynoyarn_knows_mapreduce_in_any_letter_case() {
+    let job = &jobs(&read(sample_text("dynoyarn.json").replace("MAPREDUCE", " MapReduce")).unwrap())[0];
+    assert_eq!(job.stages[1].after, [0]);
+}
+
+#[test]
+fn sls_reads_escapes_and_unusual_numbers_as_it_does_plain_ones() {
+    let plain = sample_text("sls.json");
+    let unusual = plain.replace("job.user", "job\\u002euser").replace("/rack9/", "\\/rack9\\/").replace("700", "7e2");
+    let [plain, unusual] = [plain, unusual].map(|text| read(text).unwrap());
+    assert_eq!((jobs(&unusual), unusual.hosts()), (jobs(&plain), plain.hosts()));
+}
+
+#[test]
 fn swim_turns_bytes_into_tasks() {
     let [empty, large] = &jobs(&sample("swim.tsv"))[..] else { panic!("expected two jobs") };
     assert_eq!(durations(empty), [[2000]]);

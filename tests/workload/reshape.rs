@@ -49,3 +49,12 @@ fn a_queue_is_resized_and_moved_with_or_without_root() {
     assert!(matches!(&report.framework, Framework::Executors(pool) if pool.size.memory_mb == 6144));
     assert_eq!((view.queues(), view.largest_container().memory_mb), (vec!["bi".into()], 6144));
 }
+
+#[test]
+fn the_jobs_of_a_window_are_counted_without_a_pass() {
+    let described = "jobs = 4000\nduration = \"24h\"\ndaily_curve = [1, 3]\n[[kind]]\nname = \"k\"\nstage = []";
+    let afternoon = Reshape { from_ms: 43_200_000, load: 2.0, ..Reshape::default() };
+    assert_eq!(read(described).unwrap().reshaped(&afternoon).expected_jobs().round(), 6000.0);
+    let window = Reshape { from_ms: 2500, to_ms: Some(5000), load: 3.0, ..Reshape::default() };
+    assert_eq!(steady(10).reshaped(&window).expected_jobs(), 6.0);
+}

@@ -1,6 +1,9 @@
 //! A planner's CSV, as spreadsheets save it.
 
+use std::sync::Arc;
+
 use yarnsim::model::Size;
+use yarnsim::workload::Job;
 
 use crate::{assumes, durations, jobs, read, refusal, sample};
 
@@ -34,6 +37,7 @@ fn what_is_ambiguous_is_refused() {
         ("submit,duration\n0,5", 2, "needs a unit"),
         ("submit,duration\n0,1m\n0,05:00", 3, "hours or minutes"),
         ("submit,duration\n01/02/2024 09:00,5m", 2, "year first"),
+        ("submit,duration\n1 Mar 2024 09:00,5m", 2, "year first"),
         ("submit;duration_s\n0;1,500", 2, "decimal comma"),
         ("submit,duration\n0,1m\n\n2024-01-01,1m", 4, "have a date"),
         ("submit,duration,tasks\n0,1m,1,000", 2, "more cells"),
@@ -54,4 +58,21 @@ fn natural_headings_are_understood() {
         "App ID,Submission time (s),Task runtime (hrs),Num containers,Memory per task (GB),vCPUs,Queue name,Username";
     let plain = "id,submit,duration,tasks,memory,vcores,queue,user\na,5s,2h,7,3g,4,etl,ann";
     assert_eq!(jobs(&read(format!("{sheet}\na,5,2,7,3,4,etl,ann")).unwrap()), jobs(&read(plain).unwrap()));
+}
+
+#[test]
+fn rows_of_one_size_share_nothing_else() {
+    let sheet = "id,name,submit,duration,tasks,user,deadline,label\nb,late,2s,2m,3,ann,1h,gpu\na,,1s,1m,1,bob,,gpu\nc,,3s,1m,1,bob,,";
+    let workload = read(sheet).unwrap();
+    let told = |job: Arc<Job>| {
+        format!("{} {:?} {} {:?} {:?} {:?}", job.id, job.name, job.user, job.deadline_ms, job.label, durations(&job))
+    };
+    let expected = [
+        r#"a None bob None Some("gpu") [[60000]]"#,
+        r#"b Some("late") ann Some(3600000) Some("gpu") [[120000, 120000, 120000]]"#,
+        "c None bob None None [[60000]]",
+    ];
+    let one_at_a_time = workload.stream(1, &Arc::default()).unwrap().jobs.map(Result::unwrap);
+    assert_eq!(one_at_a_time.map(told).collect::<Vec<_>>(), expected);
+    assert_eq!(jobs(&workload).into_iter().map(told).collect::<Vec<_>>(), expected);
 }

@@ -46,6 +46,15 @@ impl Curve {
         (((days + (part as f64 + within) / parts as f64) * DAY_MS) as Millis).min(self.duration_ms)
     }
 
+    /// The fraction of all jobs that are expected before `ms`.
+    pub fn fraction_before(&self, ms: Millis) -> f64 {
+        let halved = |(low, high): (f64, f64), _| match low.midpoint(high) {
+            middle if self.moment(middle) < ms => (middle, high),
+            middle => (low, middle),
+        };
+        if ms > self.duration_ms { 1.0 } else { (0..40).fold((0.0, 1.0), halved).0 }
+    }
+
     /// Exactly `count` independent arrivals, in order and without storing them.
     pub fn arrivals(self, count: u64, mut rng: ChaCha8Rng) -> impl Iterator<Item = Millis> {
         let (mut remaining, mut latest_ms) = (1.0, 0);

@@ -15,7 +15,7 @@ pub use description::Description;
 use super::Jobs;
 use super::about::Demands;
 use super::limits::{self, MAX_GENERATED_JOBS, MAX_KINDS};
-use crate::model::{InputError, TomlFile, random};
+use crate::model::{InputError, Millis, TomlFile, random};
 use arrivals::Curve;
 use description::Names;
 use distribution::Weighted;
@@ -60,6 +60,10 @@ impl Generator {
 
     pub fn add_demands(&self, demands: &mut Demands) {
         self.kinds.things().iter().for_each(|kind| kind.add_demands(demands));
+    }
+
+    pub fn expected_before(&self, ms: Millis) -> f64 {
+        self.jobs as f64 * self.curve.fraction_before(ms)
     }
 
     /// The jobs for `seed`, with replicas among `hosts`.

@@ -37,8 +37,7 @@ pub fn read(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
 }
 
 fn read_job(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
-    json.peek()?;
-    let origin = json.origin();
+    let origin = json.next_origin()?;
     let stated = json.owned()?;
     job(stated, out).and_then(|job| out.add_stated(job, false, &origin)).map_err(|error| error.at(origin))
 }

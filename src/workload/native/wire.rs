@@ -15,6 +15,7 @@ pub type Resources = BTreeMap<String, i64>;
 
 /// A yarnsim workload.
 #[derive(JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used: the file is read a job at a time")]
 #[schemars(deny_unknown_fields)]
 pub struct WorkloadFile {
     /// The version of the format: 1.

@@ -37,10 +37,12 @@ fn write_list<T: Serialize>(
     items: impl Iterator<Item = io::Result<T>>,
 ) -> io::Result<usize> {
     write!(out, "\n\"{key}\": [")?;
-    let mut count = 0;
+    let (mut count, mut line) = (0, Vec::new());
     for item in items {
         out.write_all(if count == 0 { b"\n" } else { b",\n" })?;
-        out.write_all(&serde_json::to_vec(&item?)?)?;
+        line.clear();
+        serde_json::to_writer(&mut line, &item?)?;
+        out.write_all(&line)?;
         count += 1;
     }
     out.write_all(b"\n]")?;

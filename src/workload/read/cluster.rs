@@ -1,13 +1,13 @@
 //! Files that list a cluster's nodes: the ResourceManager's REST answer, and SLS's and Rumen's topologies.
 
 use serde::Deserialize;
-use serde::de::{IgnoredAny, MapAccess};
 
-use super::fields::{Int, OpenObject, Text, deserialize_as_open_object};
+use super::fields::Int;
 use super::sls::StatedSize;
 use super::{Collector, Json};
 use crate::model::InputError;
 use crate::workload::Node;
+use crate::workload::limits::{self, MAX_HOSTS};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -76,7 +76,7 @@ fn rest_node(stated: RestNode, out: &mut Collector) -> Node {
             None => custom.push((name, amount.value.0)),
         }
     }
-    let label = stated.node_labels.into_iter().find(|label| !label.is_empty());
+    let label = stated.node_labels.iter().map(|label| label.trim()).find(|label| !label.is_empty()).map(String::from);
     if label.is_some() {
         out.assume("/ws/v1/cluster/nodes does not say whether a label is exclusive, so each is taken to be");
     }
@@ -91,42 +91,47 @@ fn rest_node(stated: RestNode, out: &mut Collector) -> Node {
     }
 }
 
-#[derive(Deserialize)]
-struct SlsRack<'a> {
-    rack: String,
-    #[serde(borrow)]
-    nodes: Vec<SlsNode<'a>>,
-}
-
 #[derive(Default)]
-struct SlsNode<'a> {
+struct SlsNode {
     name: Option<String>,
     labels: Option<String>,
-    size: StatedSize<'a>,
+    size: StatedSize,
 }
-
-impl<'a> OpenObject<'a> for SlsNode<'a> {
-    fn read<A: MapAccess<'a>>(&mut self, key: Text<'a>, map: &mut A) -> Result<(), A::Error> {
-        match &*key {
-            "node" => self.name = map.next_value()?,
-            "labels" => self.labels = map.next_value()?,
-            "comment" | "description" => _ = map.next_value::<IgnoredAny>()?,
-            resource => self.size.read("", resource, map)?,
-        }
-        Ok(())
-    }
-}
-
-deserialize_as_open_object!(SlsNode);
 
 /// Reads SLS's topology: one object for each rack.
 pub fn read_sls(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
     json.records(|json| {
-        json.value(|value| {
-            let SlsRack { rack, nodes } = value.parse()?;
-            Ok(nodes.into_iter().try_for_each(|node| add_sls_node(node, &rack, out))?)
-        })
+        let origin = json.next_origin()?;
+        read_sls_rack(json, out).map_err(|error| error.at(origin))
     })
+}
+
+fn read_sls_rack(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
+    let (mut rack, mut nodes) = (None::<String>, None);
+    json.object(|json, key| match key {
+        "rack" => json.owned().map(|name| rack = name),
+        "nodes" => {
+            let nodes = nodes.insert(Vec::new());
+            json.array(|json| {
+                nodes.push(read_sls_node(json)?);
+                limits::at_most(nodes.len(), MAX_HOSTS, "hosts")
+            })
+        }
+        _ => json.skip(),
+    })?;
+    let (rack, nodes) = rack.zip(nodes).ok_or_else(|| InputError::new("each object needs a `rack` and its `nodes`"))?;
+    nodes.into_iter().try_for_each(|node| add_sls_node(node, &rack, out))
+}
+
+fn read_sls_node(json: &mut Json) -> Result<SlsNode, InputError> {
+    let mut node = SlsNode::default();
+    json.object(|json, key| match key {
+        "node" => json.owned().map(|name| node.name = name),
+        "labels" => json.owned().map(|labels| node.labels = labels),
+        "comment" | "description" => json.skip(),
+        resource => node.size.read(resource, json),
+    })?;
+    Ok(node)
 }
 
 fn add_sls_node(stated: SlsNode, rack: &str, out: &mut Collector) -> Result<(), InputError> {

@@ -168,6 +168,10 @@ impl Collector {
     ///
     /// If another file holds the same application, the more detailed record is replayed.
     pub fn add_real(&mut self, mut job: Job, detail: Detail) -> Result<(), InputError> {
+        if job.recorded.runtime_ms.is_some_and(is_unix_time) {
+            let error = InputError::new(format!("the job `{}` ends decades after it starts", job.id));
+            return Err(error.help("all times must be Unix times in milliseconds"));
+        }
         let Some(number) = application_number(&job.id) else { return self.insert(job.into(), true) };
         let (position, known_detail) = self.applications.entry(number).or_insert((self.listed.entries.len(), detail));
         let known = match self.listed.entries.get_mut(*position) {

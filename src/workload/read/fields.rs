@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
+use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 
 /// A string, borrowed from the file unless it has escapes. A number counts as its digits.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Default)]
 pub struct Text<'a>(pub Cow<'a, str>);
 
 impl std::ops::Deref for Text<'_> {
@@ -25,17 +25,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Text<'a> {
     }
 }
 
-/// Reads a key of an object as [`Text`], more cheaply than as a value.
 struct TextVisitor;
-
-impl<'de> DeserializeSeed<'de> for TextVisitor {
-    type Value = Text<'de>;
-
-    #[inline]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Text<'de>, D::Error> {
-        deserializer.deserialize_str(self)
-    }
-}
 
 impl<'de> Visitor<'de> for TextVisitor {
     type Value = Text<'de>;
@@ -110,52 +100,45 @@ impl Int {
     }
 }
 
-/// An object whose keys are not all known in advance, because resource types are among them.
-pub trait OpenObject<'a>: Default {
-    fn read<A: MapAccess<'a>>(&mut self, key: Text<'a>, map: &mut A) -> Result<(), A::Error>;
+/// The number that `text` starts with, how many digits it has, and the byte after them. `None` past 18 digits.
+#[inline]
+pub fn leading_digits(text: &[u8]) -> Option<(i64, usize, u8)> {
+    let mut number: i64 = 0;
+    for (digits, &byte) in text.iter().take(19).enumerate() {
+        if !byte.is_ascii_digit() {
+            return (digits > 0).then_some((number, digits, byte));
+        }
+        number = number.wrapping_mul(10).wrapping_add((byte - b'0').into());
+    }
+    None
+}
 
-    fn from_object<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut object = Self::default();
-        Members(&mut object).deserialize(deserializer)?;
-        Ok(object)
+/// Settings that keep only the few properties of use to them. The others may hold passwords.
+pub trait Selective: Default {
+    fn offer(&mut self, key: &str, value: &str);
+}
+
+/// An object of properties, as far as `T` keeps them.
+#[derive(Default)]
+pub struct Properties<T>(pub T);
+
+impl<'de, T: Selective> Deserialize<'de> for Properties<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
     }
 }
 
-/// Reads an object in place, which spares moving a large one.
-pub struct Members<'t, T>(pub &'t mut T);
-
-impl<'a, T: OpenObject<'a>> DeserializeSeed<'a> for Members<'_, T> {
-    type Value = ();
-
-    #[inline]
-    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_map(self)
-    }
-}
-
-impl<'a, T: OpenObject<'a>> Visitor<'a> for Members<'_, T> {
-    type Value = ();
+impl<'de, T: Selective> Visitor<'de> for Properties<T> {
+    type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some(key) = map.next_key_seed(TextVisitor)? {
-            self.0.read(key, &mut map)?;
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = map.next_entry::<Text, Option<Text>>()? {
+            self.0.offer(&key, &value.unwrap_or_default());
         }
-        Ok(())
+        Ok(self)
     }
 }
-
-macro_rules! deserialize_as_open_object {
-    ($name:ident) => {
-        impl<'de: 'a, 'a> serde::Deserialize<'de> for $name<'a> {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                <$name<'de>>::from_object(deserializer)
-            }
-        }
-    };
-}
-
-pub(super) use deserialize_as_open_object;

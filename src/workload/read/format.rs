@@ -72,7 +72,7 @@ impl Format {
         let known = match text {
             _ if text.starts_with("Avro-") => Some(Self::JobHistory),
             _ if text.strip_prefix('[').unwrap_or(text).trim_start().starts_with('{') => Self::of_json(text),
-            _ if head.get(257..262) == Some(b"ustar") => None,
+            _ if is_tar(head) => None,
             _ if text.lines().any(|line| line.replace(' ', "").starts_with("[[kind")) => Some(Self::Description),
             _ if rm_log::recognises(text) => Some(Self::ResourceManagerLog),
             _ if swim::recognises(text) => Some(Self::Swim),
@@ -93,6 +93,10 @@ impl Format {
     }
 }
 
+fn is_tar(head: &[u8]) -> bool {
+    head.get(257..262) == Some(b"ustar")
+}
+
 /// Every string that a colon follows.
 fn json_keys(text: &str) -> impl Iterator<Item = &str> {
     text.split(':').filter_map(|before| Some(before.trim_end().strip_suffix('"')?.rsplit_once('"')?.1))
@@ -102,12 +106,15 @@ fn unknown(text: &str, head: &[u8]) -> Unknown {
     let has = |part| text.contains(part);
     let (cause, help, holds_jobs) = match text {
         "" => ("the file is empty", KNOWN_FORMATS, false),
-        _ if head.get(257..262) == Some(b"ustar") => ("this file is a tar archive", UNPACK, true),
+        _ if is_tar(head) => ("this file is a tar archive", UNPACK, true),
         _ if text.starts_with('<') && (has("<apps") || has("<nodes")) => {
             ("this is the ResourceManager's answer as XML", "fetch it with -H 'Accept: application/json'", true)
         }
         _ if has("<configuration") || has("<allocations") || has("yarn.scheduler.") || has("\"schedulerInfo\"") => {
             ("this file holds settings, not jobs", "name it as a scenario's `conf`, or try `yarnsim check`", false)
+        }
+        _ if text.starts_with(['/', '#', '`']) && text.lines().nth(1).is_some_and(|line| line.starts_with('{')) => {
+            ("a line of other text comes before this JSON", "remove it; JSON has no comments", false)
         }
         _ if text.lines().next().is_some_and(|line| line.contains([',', ';'])) && !text.starts_with(['{', '<']) => {
             ("not a workload: a CSV of jobs needs a header with `submit` and `duration`", KNOWN_FORMATS, false)

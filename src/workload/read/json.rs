@@ -3,16 +3,19 @@
 //! serde_json is several times faster on a slice than on a reader, and only there can it borrow strings. So the file
 //! passes through a window that always holds the current value whole.
 
+use std::borrow::Cow;
 use std::io::Read;
+use std::ops::Range;
 
 use serde::de::{Deserialize, DeserializeOwned, IgnoredAny};
 
+use super::fields::{Int, Text, leading_digits};
 use super::input::{Input, cut_short, unreadable};
 use crate::model::units::format_count;
 use crate::model::{InputError, Origin};
 use crate::workload::limits::{self, MAX_JSON_COMMAS, MAX_JSON_OBJECTS, MAX_RECORD_BYTES};
 
-const WINDOW_BYTES: usize = 1 << 20;
+const WINDOW_BYTES: usize = 256 << 10;
 
 /// A position in a JSON file.
 pub struct Json {
@@ -21,6 +24,8 @@ pub struct Json {
     /// Read, but held back because it may end within a number or a character.
     held_back: Vec<u8>,
     position: usize,
+    /// Memory for the next object's keys.
+    spare_key: String,
     /// The line on which `counted` lies.
     line: usize,
     counted: usize,
@@ -60,12 +65,13 @@ impl<'a> Value<'a> {
 
 impl Json {
     pub fn new(input: Input) -> Self {
-        let (window, held_back) = Default::default();
+        let (window, held_back, spare_key) = Default::default();
         Self {
             input,
             window,
             held_back,
             position: 0,
+            spare_key,
             line: 1,
             counted: 0,
             largest_value: 0,
@@ -86,11 +92,18 @@ impl Json {
         self.input.origin.at_line(self.line)
     }
 
+    /// The line on which the next value starts.
+    pub fn next_origin(&mut self) -> Result<Origin, InputError> {
+        self.peek()?;
+        Ok(self.origin())
+    }
+
     /// The next character that is not white space.
+    #[inline]
     pub fn peek(&mut self) -> Result<Option<u8>, InputError> {
         loop {
-            self.position = self.window.len() - self.window[self.position..].trim_ascii_start().len();
             match self.window.as_bytes().get(self.position) {
+                Some(b' ' | b'\t' | b'\n' | b'\r') => self.position += 1,
                 None if !self.at_end => self.refill()?,
                 next => return Ok(next.copied()),
             }
@@ -132,16 +145,57 @@ impl Json {
         self.owned().map(|IgnoredAny| ())
     }
 
+    /// A whole number, or `null`. Starting serde_json for a few plain digits would cost more than they do.
+    #[inline]
+    pub fn int(&mut self) -> Result<Option<i64>, InputError> {
+        self.peek()?;
+        match leading_digits(&self.window.as_bytes()[self.position..]) {
+            Some((number, digits, b',' | b'}' | b' ' | b'\n' | b'\r')) => {
+                self.position += digits;
+                Ok(Some(number))
+            }
+            _ => Ok(self.owned::<Option<Int>>()?.map(|number| number.0)),
+        }
+    }
+
+    /// A string, or `null`.
+    #[inline]
+    pub fn text(&mut self) -> Result<Option<Cow<'_, str>>, InputError> {
+        match self.plain_string()? {
+            Some(inside) => Ok(Some(self.window[inside].into())),
+            None => self.value(|value| Ok(value.parse::<Option<Text>>()?.map(|text| text.0.into_owned().into()))),
+        }
+    }
+
+    /// Steps over a string that is whole in the window and has no escapes, and returns where its content lies.
+    #[inline]
+    fn plain_string(&mut self) -> Result<Option<Range<usize>>, InputError> {
+        if self.peek()? != Some(b'"') {
+            return Ok(None);
+        }
+        let start = self.position + 1;
+        let rest = &self.window.as_bytes()[start..];
+        let length = memchr::memchr3(b'"', b'\\', b'\n', rest).filter(|&length| rest[length] == b'"');
+        self.position += length.map_or(0, |length| length + 2);
+        Ok(length.map(|length| start..start + length))
+    }
+
     /// Calls `member` with each key of an object, to read that key's value. `null` counts as empty.
     pub fn object(
         &mut self,
         mut member: impl FnMut(&mut Self, &str) -> Result<(), InputError>,
     ) -> Result<(), InputError> {
+        let mut key = std::mem::take(&mut self.spare_key);
         self.enclosed(b'{', b'}', |json| {
-            let key: String = json.owned()?;
+            match json.plain_string()? {
+                Some(inside) => json.window[inside].clone_into(&mut key),
+                None => key = json.owned()?,
+            }
             json.expect(b':')?;
             member(json, &key)
-        })
+        })?;
+        self.spare_key = key;
+        Ok(())
     }
 
     /// Calls `element` to read each element of an array. `null` counts as empty.
@@ -170,9 +224,7 @@ impl Json {
             _ => json.array(&mut element),
         };
         self.records(|json| {
-            json.peek()?;
-            let first_key = json.window[json.position..].split('"').nth(1);
-            if first_key.is_some_and(|key| key != plural && key != singular) {
+            if json.next_string()?.is_some_and(|key| key != plural && key != singular) {
                 return elements(json);
             }
             json.object(|json, key| match key {
@@ -185,6 +237,15 @@ impl Json {
         })
     }
 
+    /// Looks ahead to the next quoted text.
+    fn next_string(&mut self) -> Result<Option<&str>, InputError> {
+        while self.window[self.position..].match_indices('"').nth(1).is_none() && !self.at_end && !self.crowded {
+            self.refill()?;
+        }
+        Ok(self.window[self.position..].split('"').nth(1))
+    }
+
+    #[inline]
     fn enclosed(
         &mut self,
         open: u8,
@@ -204,17 +265,23 @@ impl Json {
         self.expect(close)
     }
 
+    #[inline]
     fn expect(&mut self, wanted: u8) -> Result<(), InputError> {
-        let error = match self.peek()? {
-            Some(next) if next == wanted => {
-                self.position += 1;
-                return Ok(());
-            }
-            Some(_) if b"]}".contains(&wanted) => InputError::new(format!("expected `,` or `{}`", wanted as char)),
-            Some(_) => InputError::new(format!("expected `{}`", wanted as char)),
-            None => cut_short(),
+        if self.peek()? != Some(wanted) {
+            return Err(self.lacking(wanted as char));
+        }
+        self.position += 1;
+        Ok(())
+    }
+
+    #[cold]
+    fn lacking(&mut self, wanted: char) -> InputError {
+        let error = match wanted {
+            _ if self.position == self.window.len() => cut_short(),
+            ']' | '}' => InputError::new(format!("expected `,` or `{wanted}`")),
+            _ => InputError::new(format!("expected `{wanted}`")),
         };
-        Err(error.at(self.origin()))
+        error.at(self.origin())
     }
 
     fn placed(&mut self, error: &serde_json::Error) -> InputError {
@@ -222,6 +289,7 @@ impl Json {
     }
 
     /// Drops what has been read from the window, and reads on.
+    #[cold]
     fn refill(&mut self) -> Result<(), InputError> {
         let origin = self.origin();
         let mut bytes = std::mem::take(&mut self.window).into_bytes();

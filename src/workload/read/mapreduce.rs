@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::fields::Selective;
 use super::sls::{MAP_PRIORITY, REDUCE_PRIORITY};
 use super::{Collector, Detail, Format};
 use crate::model::units::parse_memory_mb;
@@ -49,7 +50,7 @@ impl Attempt {
     }
 }
 
-/// The few properties of a job that matter here. The others may hold passwords, and are never kept.
+/// The few properties of a job that matter here.
 #[derive(Default)]
 pub struct Settings(BTreeMap<&'static str, String>);
 
@@ -91,15 +92,17 @@ struct Role {
     default_mb: i64,
 }
 
-impl Settings {
-    pub fn offer(&mut self, key: &str, value: &str) {
+impl Selective for Settings {
+    fn offer(&mut self, key: &str, value: &str) {
         let roles = [&MAP, &REDUCE, &MASTER].into_iter();
         let keys = roles.flat_map(|role| [role.memory[0], role.memory[1], role.vcores, role.java_options, role.label]);
         if let Some(known) = keys.chain(SLOW_START).chain(QUEUE).find(|known| *known == key && !key.is_empty()) {
             self.0.insert(known, value.trim().into());
         }
     }
+}
 
+impl Settings {
     fn text(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }

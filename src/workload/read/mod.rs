@@ -6,6 +6,7 @@ mod collector;
 mod dependencies;
 mod dynoyarn;
 mod fields;
+mod find;
 mod format;
 mod hosts;
 mod ids;
@@ -22,14 +23,15 @@ mod spreadsheet;
 mod swim;
 mod synth;
 mod totals;
+mod unpack;
 
 use std::path::{Path, PathBuf};
 
 pub(super) use collector::Collector;
 use collector::Detail;
+pub use find::{find, is_among};
 pub use format::Format;
 use input::Input;
-pub use input::{find, is_among};
 pub(super) use json::Json;
 
 use super::generate::Generator;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::fields::Int;
 use super::totals::Totals;
-use super::{Collector, Json};
+use super::{Collector, Format, Json};
 use crate::model::{InputError, Origin};
 use crate::workload::limits::{self, MAX_JOBS};
 
@@ -36,8 +36,7 @@ pub struct Answers(BTreeMap<String, Box<(Totals, Origin)>>);
 impl Answers {
     pub fn read(&mut self, json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
         json.rest_answers("apps", "app", |json| {
-            json.peek()?;
-            let origin = json.origin();
+            let origin = json.next_origin()?;
             let totals = totals(json.owned()?, out).map_err(|error| error.at(origin.clone()))?;
             let progress = |totals: &Totals| (totals.finished, totals.elapsed_ms);
             if self.0.get(&totals.id).is_none_or(|known| progress(&known.0) < progress(&totals)) {
@@ -56,6 +55,8 @@ fn totals(app: App, out: &mut Collector) -> Result<Totals, InputError> {
     let submit_ms = limits::unix_ms("startedTime", app.started_time.0)?;
     let by_stamps = Int::known(app.finished_time).map(|finish_ms| finish_ms - submit_ms).filter(|&ms| ms >= 0);
     let stated = Int::known(app.elapsed_time);
+    let figures = out.figures.of(Format::RestApps).count("finished", usize::from(by_stamps.is_some()));
+    figures.seconds("seconds by elapsedTime", stated).seconds("seconds by timestamps", by_stamps);
     let disagree = by_stamps.zip(stated).is_some_and(|(one, other)| (one - other).abs() > 1000);
     out.assume_for(usize::from(disagree), "job", "where elapsedTime and the timestamps disagree, the shorter is used");
     let held = |stated: Option<Int>| stated.map(|seconds| seconds.0).filter(|&seconds| seconds >= 0);

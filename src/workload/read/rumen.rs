@@ -1,9 +1,8 @@
 //! Rumen's JSON traces of MapReduce jobs.
 
 use serde::Deserialize;
-use serde::de::MapAccess;
 
-use super::fields::{Int, OpenObject, Text};
+use super::fields::{Int, Properties, Text};
 use super::mapreduce::{Attempt, History, NEVER_STARTED, Settings, Task};
 use super::sls::{self, Kind};
 use super::{Collector, Detail, Format, Json};
@@ -25,7 +24,7 @@ struct LoggedJob<'a> {
     #[serde(borrow)]
     map_tasks: Option<Vec<LoggedTask<'a>>>,
     reduce_tasks: Option<Vec<LoggedTask<'a>>>,
-    job_properties: Option<Properties>,
+    job_properties: Option<Properties<Settings>>,
 }
 
 #[derive(Deserialize)]
@@ -51,22 +50,6 @@ struct Location<'a> {
     /// The rack, then the host.
     #[serde(borrow)]
     layers: Vec<Text<'a>>,
-}
-
-#[derive(Default)]
-struct Properties(Settings);
-
-impl<'a> OpenObject<'a> for Properties {
-    fn read<A: MapAccess<'a>>(&mut self, key: Text<'a>, map: &mut A) -> Result<(), A::Error> {
-        self.0.offer(&key, &map.next_value::<Option<Text>>()?.unwrap_or_default());
-        Ok(())
-    }
-}
-
-impl<'a> Deserialize<'a> for Properties {
-    fn deserialize<D: serde::Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::from_object(deserializer)
-    }
 }
 
 pub fn read(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {

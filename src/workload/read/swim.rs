@@ -1,5 +1,6 @@
 //! SWIM's samples: a line for each MapReduce job, with its time and its bytes but no tasks.
 
+use super::fields::leading_digits;
 use super::input::Input;
 use super::sls::{MAP_PRIORITY, REDUCE_PRIORITY};
 use super::{Collector, Format};
@@ -63,19 +64,13 @@ impl<'a> Fields<'a> {
     }
 
     fn number(&mut self) -> Option<u64> {
-        // Bare digits are read in the one pass that finds their end. Nineteen of them cannot overflow.
-        let mut number = 0;
-        for (digits, byte) in self.rest.bytes().take(19).enumerate() {
-            if byte.is_ascii_digit() {
-                number = number * 10 + u64::from(byte - b'0');
-            } else if digits > 0 && (byte == self.separator || byte == b'\n') {
+        match leading_digits(self.rest.as_bytes()) {
+            Some((number, digits, next)) if next == self.separator || next == b'\n' => {
                 self.rest = &self.rest[digits + 1..];
-                return Some(number);
-            } else {
-                break;
+                Some(number as u64)
             }
+            _ => self.text().parse().ok(),
         }
-        self.text().parse().ok()
     }
 }
 
@@ -90,8 +85,11 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
     let templates = [vec![maps.clone()], vec![maps, reduces]].map(|stages| out.add_template(template(stages)));
     let (mut bytes, mut without_input, mut without_shuffle) = ([0u64; 3], 0, 0);
     input.lines(|line| {
-        let expected =
-            || InputError::new("expected a job's name, its second, a gap, and input, shuffle and output bytes");
+        let expected = || {
+            InputError::new(
+                "expected a job's name and five whole numbers: its second, a gap, and input, shuffle and output bytes",
+            )
+        };
         let sample = Sample::parse(line).ok_or_else(expected)?;
         if sample.id.eq_ignore_ascii_case("total") {
             return Err(InputError::new("a row of totals is not a job"));
@@ -114,8 +112,9 @@ fn add(sample: &Sample, template: usize, out: &mut Collector) -> Result<(), Inpu
     tasks.iter().try_for_each(|&(count, duration_ms)| out.check_tasks(0, count, duration_ms, 0))?;
     let submit_ms = sample.submit_seconds.saturating_mul(1000).min(1 << 62) as Millis;
     let submit_ms = limits::time_ms("the time in ms", submit_ms)?;
+    let id = if sample.id.is_empty() { out.unstated_id().into() } else { sample.id.into() };
     let (user, queue) = (out.user(None), out.queue(None));
-    out.add(Row { template, id: sample.id.into(), name: None, user, queue, submit_ms, deadline_ms: None, tasks })
+    out.add(Row { template, id, name: None, user, queue, submit_ms, deadline_ms: None, tasks })
 }
 
 fn template(stages: Vec<Stage>) -> Job {

@@ -97,10 +97,14 @@ struct TaskClass {
     vcores: Spread,
 }
 
+/// Bare or quoted.
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok())
+}
+
 impl Sample {
     fn spread(&self) -> Result<Spread, InputError> {
         if let Some(values) = &self.discrete {
-            let number = |value: &Value| value.as_f64().or_else(|| value.as_str()?.parse().ok());
             let values: Option<Vec<f64>> = values.iter().map(number).collect();
             let values = values.ok_or_else(|| InputError::new("`discrete` must list numbers"))?;
             let weights = self.weights.clone().unwrap_or_else(|| vec![1.0; values.len()]);
@@ -119,22 +123,23 @@ impl Sample {
 }
 
 impl StatedClass {
-    fn older_sample(&self, name: &str, scale: f64) -> Sample {
-        let number =
-            |suffix| self.older.get(&format!("{name}_{suffix}")).and_then(Value::as_f64).unwrap_or(0.0) * scale;
-        Sample { val: Some(number("avg")), std: Some(number("stddev")), ..Sample::default() }
+    fn older_sample(&self, name: &str, scale: f64) -> Result<Sample, InputError> {
+        let stated = |suffix| match self.older.get_key_value(&format!("{name}_{suffix}")) {
+            None | Some((_, Value::Null)) => Ok(0.0),
+            Some((key, value)) => number(value).ok_or_else(|| InputError::new(format!("`{key}` must be a number"))),
+        };
+        Ok(Sample { val: Some(stated("avg")? * scale), std: Some(stated("stddev")? * scale), ..Sample::default() })
     }
 
-    fn older_tasks(&self) -> Vec<StatedTask> {
-        let task = |kind: &str| StatedTask {
+    fn older_task(&self, kind: &str) -> Result<StatedTask, InputError> {
+        Ok(StatedTask {
             r#type: Some(kind.into()),
             execution_type: self.older.get(&format!("{kind}_execution_type")).and_then(Value::as_str).map(String::from),
-            count: self.older_sample(&format!("{}tasks", &kind[..1]), 1.0),
-            time: self.older_sample(&format!("{}time", &kind[..1]), 1000.0),
-            max_memory: Some(self.older_sample(&format!("{kind}_max_memory"), 1.0)),
-            max_vcores: Some(self.older_sample(&format!("{kind}_max_vcores"), 1.0)),
-        };
-        vec![task("map"), task("reduce")]
+            count: self.older_sample(&format!("{}tasks", &kind[..1]), 1.0)?,
+            time: self.older_sample(&format!("{}time", &kind[..1]), 1000.0)?,
+            max_memory: Some(self.older_sample(&format!("{kind}_max_memory"), 1.0)?),
+            max_vcores: Some(self.older_sample(&format!("{kind}_max_vcores"), 1.0)?),
+        })
     }
 
     fn checked(mut self, out: &mut Collector) -> Result<Class, InputError> {
@@ -142,7 +147,10 @@ impl StatedClass {
             Some(_) => "a SYNTH task's `time` is in milliseconds, as SLS reads it",
             None => "SYNTH's `mtime` and `rtime` are in seconds",
         });
-        let tasks = self.tasks.take().unwrap_or_else(|| self.older_tasks());
+        let tasks = match self.tasks.take() {
+            Some(tasks) => tasks,
+            None => vec![self.older_task("map")?, self.older_task("reduce")?],
+        };
         limits::at_most(tasks.len(), limits::MAX_KINDS, "kinds of task in a class")?;
         let tasks = tasks.iter().map(|task| {
             if task.execution_type.as_deref() == Some("OPPORTUNISTIC") {
@@ -159,7 +167,7 @@ impl StatedClass {
         });
         Ok(Class {
             tasks: tasks.collect::<Result<_, InputError>>()?,
-            duration_seconds: self.duration.take().unwrap_or_else(|| self.older_sample("dur", 1.0)).spread()?,
+            duration_seconds: self.duration.take().map_or_else(|| self.older_sample("dur", 1.0), Ok)?.spread()?,
             name: self.class_name,
             user: self.user_name,
             kind: self.r#type.unwrap_or_else(|| "mapreduce".into()),

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::fields::Selective;
 use super::input::{Input, cut_short};
 use super::mapreduce::{Attempt, History, Settings, Task};
 use super::{Collector, Format, Json};
@@ -42,6 +43,8 @@ struct Fields {
     submit_time: Millis,
     start_time: Millis,
     finish_time: Millis,
+    total_maps: i64,
+    total_reduces: i64,
     uberized: bool,
 }
 
@@ -61,6 +64,8 @@ impl Fields {
             ("submitTime", avro::Value::Number(ms)) => self.submit_time = ms,
             ("startTime", avro::Value::Number(ms)) => self.start_time = ms,
             ("finishTime", avro::Value::Number(ms)) => self.finish_time = ms,
+            ("totalMaps", avro::Value::Number(count)) => self.total_maps = count,
+            ("totalReduces", avro::Value::Number(count)) => self.total_reduces = count,
             ("uberized", avro::Value::Number(flag)) => self.uberized = flag != 0,
             _ => {}
         }
@@ -83,7 +88,8 @@ pub fn read(mut input: Input, out: &mut Collector) -> Result<(), InputError> {
         b"Avro-Binary" => read_binary(input, &mut events, out)?,
         _ => return Err(InputError::new("the first line is neither `Avro-Json` nor `Avro-Binary`")),
     }
-    out.figures.of(Format::JobHistory).count("events", events.count);
+    let figures = out.figures.of(Format::JobHistory).count("events", events.count);
+    figures.count("maps declared", events.declared.0).count("reduces declared", events.declared.1);
     let mut history = events.finish()?;
     history.settings = settings(&file.with_file_name(format!("{}{COMPANION_SUFFIX}", history.id.replace('/', ""))))?;
     history.add_to(Format::JobHistory, out)
@@ -136,6 +142,8 @@ fn settings(companion: &Path) -> Result<Settings, InputError> {
 struct Events {
     history: History,
     count: usize,
+    /// The maps and the reduces that the job meant to run.
+    declared: (i64, i64),
     /// Each task's position among the maps or the reduces.
     positions: FxHashMap<String, usize>,
     /// Each started attempt's position in its task, until its first end.
@@ -158,7 +166,7 @@ impl Events {
             }
             "JOB_INFO_CHANGED" if history.submit_ms == 0 => history.submit_ms = event.submit_time.max(0),
             "JOB_QUEUE_CHANGED" => history.queue = Some(event.job_queue_name),
-            "JOB_INITED" => history.uber = event.uberized,
+            "JOB_INITED" => (history.uber, self.declared) = (event.uberized, (event.total_maps, event.total_reduces)),
             "JOB_FINISHED" | "JOB_FAILED" | "JOB_KILLED" | "JOB_ERROR" => {
                 (history.finish_ms, history.failed) = (Some(event.finish_time.max(0)), kind != "JOB_FINISHED");
             }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
+use super::fields::Properties;
 use super::input::Input;
 use super::json::reworded;
 use super::{Collector, Format};
@@ -89,7 +90,7 @@ struct LogStart {
 #[derive(Deserialize)]
 struct Environment {
     #[serde(rename = "Spark Properties")]
-    settings: Settings,
+    settings: Properties<Settings>,
 }
 
 #[derive(Deserialize)]
@@ -191,7 +192,7 @@ impl Attempt {
                 self.start = Some(start);
             }
             "ApplicationEnd" => self.end_ms = Some(self.time(parse::<Stamped>(line)?.time_ms)?),
-            "EnvironmentUpdate" => self.settings = parse::<Environment>(line)?.settings,
+            "EnvironmentUpdate" => self.settings = parse::<Environment>(line)?.settings.0,
             "ExecutorAdded" => {
                 let Stamped { time_ms, executor_id, executor } = parse(line)?;
                 self.first_executor_ms = Some(self.time(time_ms)?.min(self.first_executor_ms.unwrap_or(time_ms)));

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::{Deserialize, Deserializer, MapAccess};
-
 use crate::model::units::{parse_duration_in, parse_memory_mb};
 use crate::model::{InputError, Millis, Size};
 use crate::workload::Executors;
 use crate::workload::limits::{self, MAX_EXECUTORS, MAX_SLOTS};
-use crate::workload::read::fields::{OpenObject, Text};
+use crate::workload::read::fields::Selective;
 
 const LEAST_OVERHEAD_MB: i64 = 384;
 
@@ -16,22 +14,12 @@ const LEAST_OVERHEAD_MB: i64 = 384;
 #[derive(Default)]
 pub struct Settings(BTreeMap<String, String>);
 
-impl<'a> OpenObject<'a> for Settings {
-    fn read<A: MapAccess<'a>>(&mut self, key: Text<'a>, map: &mut A) -> Result<(), A::Error> {
-        let value: Option<Text> = map.next_value()?;
+impl Selective for Settings {
+    fn offer(&mut self, key: &str, value: &str) {
         let families = ["executor.", "driver.", "yarn.", "dynamicAllocation.", "memory.", "task.", "submit.", "master"];
         let key = key.strip_prefix("spark.").filter(|key| families.iter().any(|family| key.starts_with(family)));
         // Class paths and Java options are long, and of no use here.
-        self.0.extend(
-            key.zip(value.filter(|value| value.len() < 256)).map(|(key, value)| (key.into(), value.trim().into())),
-        );
-        Ok(())
-    }
-}
-
-impl<'a> Deserialize<'a> for Settings {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::from_object(deserializer)
+        self.0.extend(key.filter(|_| value.len() < 256).map(|key| (key.into(), value.trim().into())));
     }
 }
 

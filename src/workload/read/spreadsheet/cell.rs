@@ -30,8 +30,8 @@ pub fn when(text: &str, unit: &str) -> Result<When, String> {
         Ok(When::Date(ms))
     } else if let Some(ms) = clock::time_of_day_ms(text) {
         Ok(When::TimeOfDay(ms))
-    } else if text.matches(['/', '.', '-']).count() > 1 {
-        Err(format!("`{text}` is not a date with the year first, such as 2024-03-01 09:30"))
+    } else if text.contains(':') || text.matches(['/', '.', '-']).count() > 1 {
+        Err(format!("`{text}` is not a time such as 09:30, or a date with the year first such as 2024-03-01 09:30"))
     } else {
         offset_or_date(text, unit)
     }
