@@ -73,15 +73,17 @@ class Bench:
         return scenario
 
     def cost(self, scenario: Path, jobs: int = 1, out: str = "reports") -> Cost:
+        return self.measure("run", str(scenario), "--jobs", str(jobs), "--out", str(self.folder / out))
+
+    def measure(self, *arguments: str) -> Cost:
         # GNU time reports the peak memory, because a direct child would be charged this script's own.
-        command = ["/usr/bin/time", "--format=%M", str(self.yarnsim), "run", str(scenario)]
-        command += ["--jobs", str(jobs), "--out", str(self.folder / out)]
+        command = ["/usr/bin/time", "--format=%M", str(self.yarnsim), *arguments]
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
         errors = process.stderr.read() if process.stderr else ""
         _, status, usage = os.wait4(process.pid, 0)
         if status != 0:
-            raise SystemExit(f"{scenario} did not run cleanly:\n{errors}")
+            raise SystemExit(f"yarnsim {' '.join(arguments)} did not run cleanly:\n{errors}")
         return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, int(errors.split()[-1]) / 1024)
 
     def run(self, scenario: Path) -> Run:

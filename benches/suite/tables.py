@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import cases
+import traces
 from runs import ROOT, Bench, Case, Run
 
 
@@ -83,6 +84,15 @@ def sweep(bench: Bench) -> None:
     row("100 points of a 200-node day", f"{one:.0f} s", f"{two:.0f} s", f"{one / two:.2f}x")
 
 
+def readers(bench: Bench) -> None:
+    columns = ["Size", "MB a second", "Peak memory", "Ten times the size: MB a second", "Peak memory"]
+    header("CPU time, best of five", columns)
+    for name, trial in traces.ALL.items():
+        if bench.only in name:
+            (size, *usual), (_, *tenfold) = (trial.cells(bench, scale) for scale in (1, 10))
+            row(name, size, *usual, *tenfold)
+
+
 def race(bench: Bench) -> None:
     """Needs Java and Maven."""
     for scheduler in bench.schedulers:
@@ -93,5 +103,5 @@ def race(bench: Bench) -> None:
 
 
 ALL: dict[str, Callable[[Bench], None]] = {
-    table.__name__: table for table in (day, scaling, awkward, small, sweep, race)
+    table.__name__: table for table in (day, scaling, awkward, small, sweep, readers, race)
 }
