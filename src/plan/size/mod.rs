@@ -189,26 +189,31 @@ impl Search<'_> {
         Ok(Answer { shape, growth: growth.get(), found, is_best: false, remarks, tried: tried.collect() })
     }
 
+    /// One seed finds the neighbourhood of the answer, so the others are spent only there.
     fn find(&mut self, passes: fn(&Summary) -> bool) -> Result<Boundary, InputError> {
         let (range, start, stride) = self.ladder.bounds(&self.recipe);
-        Boundary::find(range, start, stride, |rung| {
-            let recipe = self.recipe.with(&[self.ladder.change(rung)]);
-            // Such as a cluster too small to have the node that a fault names.
-            if rung != start && recipe.build().is_err() {
-                return Ok(false);
-            }
-            let simulate = |seeds| simulate_seeds(&recipe, seeds, self.progress, |report| report.summary);
-            let runs = self.probes.entry(rung).or_default();
-            // The other seeds cost nothing where the first one fails.
-            if runs.is_empty() {
-                runs.extend(simulate(&self.seeds[..1])?);
-                require_an_objective(&runs[0])?;
-            }
-            if passes(&runs[0]) {
-                runs.extend(simulate(&self.seeds[runs.len()..])?);
-            }
-            Ok(runs.iter().all(passes))
-        })
+        let mut search = |from, stride, seeds: usize| {
+            Boundary::find(range.clone(), from, stride, |rung| {
+                // Such as a cluster too small to have the node that a fault names.
+                let is_impossible = rung != start && self.recipe.with(&[self.ladder.change(rung)]).build().is_err();
+                Ok(!is_impossible && self.passes(rung, 1, passes)? && self.passes(rung, seeds, passes)?)
+            })
+        };
+        let rough = search(start, stride, 1)?;
+        match rough.least {
+            Some(least) => search(least, 1, usize::MAX),
+            None => Ok(rough),
+        }
+    }
+
+    /// Whether a rung passes with the first `count` seeds. No run is made twice.
+    fn passes(&mut self, rung: u32, count: usize, passes: fn(&Summary) -> bool) -> Result<bool, InputError> {
+        let recipe = self.recipe.with(&[self.ladder.change(rung)]);
+        let runs = self.probes.entry(rung).or_default();
+        let untried: Vec<u64> = self.seeds.iter().copied().take(count).skip(runs.len()).collect();
+        runs.extend(simulate_seeds(&recipe, &untried, self.progress, |report| report.summary)?);
+        require_an_objective(&runs[0])?;
+        Ok(runs.iter().take(count).all(passes))
     }
 
     fn found(&self, rung: u32, shape: Option<&Shape>) -> Found {
