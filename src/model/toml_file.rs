@@ -7,6 +7,17 @@ use serde::de::DeserializeOwned;
 
 use super::{InputError, Origin};
 
+/// Serde's terms, and a user's.
+const PLAIN_WORDS: [(&str, &str); 7] = [
+    ("unknown field", "unknown key"),
+    ("missing field", "missing key"),
+    ("expected a nonzero u32", "expected a whole number from 1 to 4294967295"),
+    ("expected u32", "expected a whole number from 0 to 4294967295"),
+    ("expected u64", "expected a whole number from 0 up"),
+    ("expected i64", "expected a whole number"),
+    ("expected f64", "expected a number"),
+];
+
 /// The text of a TOML file, with its name.
 #[derive(Debug)]
 pub struct TomlFile<'a> {
@@ -38,7 +49,7 @@ impl<'a> TomlFile<'a> {
 impl InputError {
     /// Rewords serde's complaint about a file and, for a misspelt key or word, suggests the nearest valid one.
     pub fn from_serde(message: &str) -> Self {
-        let message = message.replacen("unknown field", "unknown key", 1).replacen("missing field", "missing key", 1);
+        let message = PLAIN_WORDS.iter().fold(message.to_owned(), |text, (rust, plain)| text.replacen(rust, plain, 1));
         // Serde quotes the unknown word and then the valid ones.
         let mut quoted = message.split('`').skip(1).step_by(2);
         let meant = quoted.next().filter(|_| message.starts_with("unknown")).and_then(|word| nearest(word, quoted));

@@ -11,7 +11,9 @@ use super::{
 use crate::conf::capacity::{AutoCreation, CapacityConf};
 use crate::conf::fair::FairSettings;
 use crate::conf::{Conf, SCHEDULER_CLASS, SchedulerKind, Setting, Site};
+use crate::model::units::format_count;
 use crate::model::{InputError, Millis, Origin, check_queue_count, check_queue_depth, nearest};
+use crate::rm::MAX_APP_NUMBER;
 use crate::workload::{Node, Reshape, Workload};
 
 const NODE_MEMORY: &str = "yarn.nodemanager.resource.memory-mb";
@@ -143,6 +145,7 @@ impl Recipe {
     fn try_build(&self) -> Result<Scenario, InputError> {
         let mut assumptions = self.assumptions.clone();
         let workload = self.workload.reshaped(&self.reshape());
+        check_job_count(&workload)?;
         check_queue_count(workload.queues().len())?;
         self.queue_moves.iter().try_for_each(|(_, destination)| check_queue_depth(destination))?;
         let mut conf = self.conf_with_settings()?;
@@ -256,6 +259,16 @@ impl Recipe {
         }
         notes
     }
+}
+
+/// A run would find out too, but only after it has simulated that many.
+fn check_job_count(workload: &Workload) -> Result<(), InputError> {
+    if workload.expected_jobs() <= f64::from(MAX_APP_NUMBER) {
+        return Ok(());
+    }
+    let (count, limit) = (format_count(workload.expected_jobs() as i64), format_count(MAX_APP_NUMBER.into()));
+    Err(InputError::new(format!("about {count} jobs are more than the limit of {limit} in one run"))
+        .help("lower `load`, or replay a part with [window]"))
 }
 
 fn enable_labels(conf: &mut Conf) -> Result<String, InputError> {

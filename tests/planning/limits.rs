@@ -62,3 +62,20 @@ fn tables_of_a_scenario_that_multiply_are_refused() {
         assert_says(&Desk::new(&[job("a", 0, 1)], &[NODES, &table]).expect(2, "run case.toml").err, &[complaint]);
     }
 }
+
+#[test]
+fn too_many_jobs_are_refused_before_any_is_simulated() {
+    let desk = Desk::new(&[], &[]);
+    desk.write(
+        "day.toml",
+        "jobs = 1000000\nduration = '1d'\n[[kind]]\nname = 'a'\n[[kind.stage]]\ntasks = 1\nduration = '1s'",
+    );
+    desk.write("case.toml", &format!("workload = 'day.toml'\nload = 21\n{NODES}"));
+    assert_says(&desk.expect(2, "run case.toml").err, &["21,000,000 jobs", "lower `load`"]);
+}
+
+#[test]
+fn a_negative_count_is_refused_in_plain_words() {
+    let desk = Desk::new(&[job("a", 0, 1)], &["[[nodes]]\ncount = -1"]);
+    assert_says(&desk.expect(2, "run case.toml").err, &["case.toml:3", "expected a whole number"]);
+}
