@@ -37,6 +37,8 @@ fn mistakes_in_other_programs_files() {
     refuses("spark-events", "1700000000000", "1700000000", None, "Unix times in milliseconds");
     refuses("synth.json", "\"mtime_avg\": 30", "\"mtime_avg\": \"n/a\"", None, "`mtime_avg` must be a number");
     refuses("sls.json", "{", "// a note\n{", None, "JSON has no comments");
+    refuses("job_7_0001.jhist", "\"hostname\":\"n1", "\"hostname\":\"n1/", Some(8), "a host has no name");
+    refuses("sls.json", "\"edge\"", "\":8041.\"", Some(2), "a host has no name");
     refuses("swim.tsv", "\t65\t", "\t-65\t", Some(2), "expected a job's name");
     refuses("apps.json", "\"startedTime\": 1700000060000,", "", Some(7), "missing key `startedTime`");
 }

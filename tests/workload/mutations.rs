@@ -7,6 +7,10 @@ use crate::generator::EXAMPLE;
 use crate::mutation::damage;
 use crate::{binary_history, cluster, read, sample_text};
 
+fn waits(mut stream: JobStream) -> bool {
+    stream.jobs.any(|job| !job.unwrap().after.is_empty())
+}
+
 /// What is accepted must be sound: in order, and fit to be written and read again.
 fn exercise(bytes: &[u8]) {
     let Ok(workload) = read(bytes) else { return };
@@ -18,7 +22,9 @@ fn exercise(bytes: &[u8]) {
     assert!(some(&workload).jobs.map(|job| job.unwrap().submit_ms).is_sorted());
     Census::of(some(&workload.reshaped(&Reshape { from_ms: 1, load: 1.5, ..Reshape::default() }))).unwrap();
     let mut written = Vec::new();
-    if write_workload(&mut written, workload.cluster(), some(&workload)).unwrap() > 0 {
+    let count = write_workload(&mut written, workload.cluster(), some(&workload)).unwrap();
+    // A part of a trace may wait for a job in the rest.
+    if count > 0 && (count as f64 == workload.expected_jobs() || !waits(some(&workload))) {
         read(written).unwrap_or_else(|error| panic!("what was written is refused: {error}"));
     }
 }

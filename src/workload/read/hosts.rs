@@ -27,17 +27,14 @@ impl Hosts {
             return Ok(known);
         }
         limits::at_most(self.by_spelling.len() + 1, 4 * MAX_HOSTS, "spellings of host names")?;
-        let (rack, name) = spelling.rsplit_once('/').unwrap_or(("", spelling));
-        let host = self.in_rack(rack, name)?;
+        let host = self.in_rack(spelling.rsplit_once('/').map_or("", |(rack, _)| rack), spelling)?;
         self.by_spelling.insert(spelling.into(), host);
         Ok(host)
     }
 
     /// The first real rack stated for a host is kept.
-    pub fn in_rack(&mut self, rack: &str, name: &str) -> Result<HostRef, InputError> {
-        let name = name.trim().replace('\\', "");
-        let port = name.split_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
-        let name = port.map_or(&*name, |(name, _)| name).trim_end_matches('.');
+    pub fn in_rack(&mut self, rack: &str, spelling: &str) -> Result<HostRef, InputError> {
+        let name = &bare_name(spelling);
         if name.is_empty() {
             return Err(InputError::new("a host has no name"));
         }
@@ -78,7 +75,7 @@ impl Hosts {
         let position = self.named(&node.name)?.0 as usize;
         if !["", DEFAULT_RACK].contains(&&*node.rack) {
             self.hosts[position].rack = None;
-            self.in_rack(&node.rack, node.name.rsplit('/').next().unwrap_or_default())?;
+            self.in_rack(&node.rack, &node.name)?;
         }
         self.nodes[position] = Some(Node { label: node.label.filter(|label| !label.is_empty()), ..node });
         Ok(())
@@ -103,4 +100,13 @@ impl Hosts {
         let nodes = nodes.collect();
         (self.hosts, nodes)
     }
+}
+
+/// Without rack, escapes, port or final dot. A bare name stays as it is, so what we write reads back alike.
+fn bare_name(spelling: &str) -> String {
+    let is_padding = |c: char| c == '.' || c.is_whitespace();
+    let name = spelling.rsplit('/').next().unwrap_or_default().replace('\\', "");
+    let name = name.trim_start().trim_end_matches(is_padding);
+    let port = name.split_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
+    port.map_or(name, |(name, _)| name).trim_end_matches(is_padding).into()
 }
