@@ -287,6 +287,9 @@ impl fmt::Display for Trial {
             _ if self.new_deadlock => "This causes a deadlock",
             Verdict::Better => "This helps",
             Verdict::Worse => "This makes it worse",
+            Verdict::Same if self.focus.kind == "cluster" && !self.effect.winners.is_empty() => {
+                "This helps some, but not the cluster as a whole"
+            }
             Verdict::Same => "This does not help",
             Verdict::WithinNoise => "The seeds disagree too much to tell",
         };

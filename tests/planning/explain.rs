@@ -81,3 +81,16 @@ fn a_full_cluster_is_named_although_the_wait_is_for_others_turns() {
     assert_says(&desk.expect(0, "run case.toml").out, &["`heartbeat`", "in effect full: 9"]);
     assert_says(&desk.expect(0, "explain case.toml --app small").out, &["in effect full", "nodes = 3\n  This helps"]);
 }
+
+#[test]
+fn a_fix_for_a_small_queue_is_not_dismissed_because_the_cluster_hardly_notices() {
+    let queues = "[set]\nyarn.scheduler.capacity.root.queues = 'default,small'\n\
+                  yarn.scheduler.capacity.root.default.capacity = 95\nyarn.scheduler.capacity.root.small.capacity = 5";
+    let long = with(job("long", 0, 0), "stages", json!([{ "count": 1, "duration": "10h" }]));
+    let nodes = NODES.replace("count = 2", "count = 8");
+    let desk = Desk::new(&[long, with(job("short", 0, 9), "queue", "small")], &[&nodes, queues]);
+    assert_says(
+        &desk.expect(0, "explain case.toml --seeds 1").out,
+        &["This helps some, but not", "queue `root.small`"],
+    );
+}
