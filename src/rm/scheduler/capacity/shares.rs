@@ -149,12 +149,16 @@ impl Shares {
         (tree.calc.less(&tree.cluster.total, &held, &promised) && !is_empty_root).then_some((held, promised))
     }
 
-    /// Sets the parts of the partition from the parts of the parent.
+    /// Sets the parts of the partition from the parts of the parent. As in Hadoop, a part of 0 sets nothing, so a
+    /// weight that a refresh makes 0 leaves the guarantee as it was.
     fn multiply_down(&mut self, queue: QueueId, parent: Option<QueueId>, partition: PartitionId) {
         let above = parent.map(|parent| &self[(parent, partition)]);
         let (absolute, absolute_max) = above.map_or((1.0, 1.0), |above| (above.absolute, above.absolute_max));
         let share = &mut self[(queue, partition)];
-        share.absolute = share.fraction.max(share.weight_fraction) * absolute;
+        let fraction = share.fraction.max(share.weight_fraction);
+        if fraction > 0.0 {
+            share.absolute = fraction * absolute;
+        }
         share.absolute_max = share.max_fraction.max(0.0) * absolute_max;
     }
 

@@ -105,9 +105,14 @@ impl Capacity {
 
     /// Only a leaf below its guarantee may kill, and only on a node that is less than one such container overdrawn.
     fn choose_evictions(&self, cluster: &Cluster, leaf: QueueId, node: &Node, size: &Resource) -> Option<Evictions> {
-        let (used, guarantee) = (&self.usage(leaf, node.partition).used, &self.shares[(leaf, node.partition)].min);
+        let share = &self.shares[(leaf, node.partition)];
+        let is_below_guarantee = if share.min.is_zero() {
+            self.load(cluster, leaf, node.partition, false) < share.absolute
+        } else {
+            self.calc.less(&self.total, &self.usage(leaf, node.partition).used, &share.min)
+        };
         let lacks_a_whole_one = node.free.zip(*size, |free, need| (need > 0 && free <= -need).into());
-        if self.calc.any_positive(&lacks_a_whole_one) || !self.calc.less(&self.total, used, guarantee) {
+        if self.calc.any_positive(&lacks_a_whole_one) || !is_below_guarantee {
             return None;
         }
         let (mut condemned, mut room) = (self.monitor.condemned.on(cluster, node.id), node.free);
