@@ -6,7 +6,7 @@ use super::queue::Creation;
 use super::shares::Share;
 use crate::conf::capacity::{AutoCreation, Managed, ShareConf};
 use crate::model::{PartitionId, QueueId, Resource};
-use crate::rm::Cluster;
+use crate::rm::{Cluster, java_order};
 
 /// By how much a parent may give out more than it has.
 const TOLERANCE: f32 = 0.001;
@@ -57,13 +57,25 @@ impl Capacity {
 
     /// A refresh takes all capacity from the leaves, and gives it back to those with applications.
     pub(super) fn fund_after_refresh(&mut self, cluster: &mut Cluster, parent: QueueId) {
+        let max_fraction = self.last_labels_maximum(cluster, parent);
         for &leaf in cluster.queues.children(parent) {
             for &(partition, _) in &self.queues[leaf.index()].partitions {
                 self.shares[(leaf, partition)].is_starved = true;
             }
+            self.shares[(leaf, PartitionId::DEFAULT)].max_fraction = max_fraction;
         }
         self.redistribute(cluster, parent);
         self.funding_is_stale = true;
+    }
+
+    /// Hadoop sets the template's maximum for each of the parent's labels in turn, but always on the default partition.
+    fn last_labels_maximum(&self, cluster: &Cluster, parent: QueueId) -> f32 {
+        let queue = self.queue(parent);
+        let AutoCreation::Managed(managed) = &queue.conf.auto_creation else { return 1.0 };
+        let mut labels: Vec<_> = queue.partitions.iter().map(|(partition, _)| cluster.label_name(*partition)).collect();
+        let buckets = java_order::map_buckets(labels.len());
+        java_order::sort_by_bucket(&mut labels, buckets, |label| java_order::string_hash(label));
+        labels.last().and_then(|label| managed.template.get(*label)).map_or(0.0, |template| template.max_fraction)
     }
 
     fn redistribute(&mut self, cluster: &mut Cluster, parent: QueueId) {
@@ -124,7 +136,7 @@ impl Capacity {
 
         let share = &mut self.shares[(leaf, partition)];
         let unfunded =
-            Share { max_fraction: share.max_fraction, weight_fraction: share.weight_fraction, ..Share::default() };
+            Share { max_fraction: ration.template.max_fraction, weight_fraction: share.weight_fraction, ..Share::default() };
         let (fraction, absolute, configured_min) = (ration.fraction, ration.absolute, share.configured_min);
         *share = if is_funded {
             Share { is_funded, fraction, absolute, absolute_max, configured_min, ..unfunded }

@@ -6,7 +6,7 @@ use super::gates::Gate;
 use super::lane::Route;
 use super::placement::{Answer, Proposal, Room};
 use super::users::{Among, Bar};
-use crate::model::{AppId, NodeId, PartitionId, QueueId};
+use crate::model::{AppId, NodeId, PartitionId, QueueId, Resource};
 use crate::rm::{Cluster, Node};
 
 /// One offer of one node.
@@ -76,9 +76,12 @@ impl Capacity {
         gate: &Gate<A>,
         ample_room: &mut A,
     ) -> Option<Proposal> {
-        let (ceiling, reserved) = (gate.ceiling, &self.usage(parent, PartitionId::DEFAULT).reserved);
-        if !gate.kept.less(ceiling, &self.calc, &self.total) && !self.opens_without(gate.kept, ceiling, reserved) {
-            return None;
+        if !gate.kept.less(gate.ceiling, &self.calc, &self.total) {
+            // Hadoop takes a parent's reservations from its metrics, which lack the custom types.
+            let reserved = &self.usage(parent, PartitionId::DEFAULT).reserved;
+            if !self.opens_without(gate.kept, gate.ceiling, &Resource::new(reserved.memory_mb(), reserved.vcores())) {
+                return None;
+            }
         }
         let mut slack = self.slack(gate);
         let mut position = 0;

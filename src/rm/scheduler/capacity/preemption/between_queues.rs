@@ -31,24 +31,29 @@ impl Round<'_> {
             self.capacity.refresh_order(self.cluster, leaf);
             let mut targets = self.targets_of(leaf);
             if !targets.is_empty() {
-                self.pick_from_leaf(leaf, &mut targets);
+                self.pick_from_leaf(leaf, &mut targets)?;
             }
         }
         outcome
     }
 
     /// First what the leaf borrows of shared labels, then its last applications, and last their ApplicationMasters.
-    fn pick_from_leaf(&mut self, leaf: QueueId, targets: &mut Targets) {
+    fn pick_from_leaf(&mut self, leaf: QueueId, targets: &mut Targets) -> Result<(), Abandoned> {
         let conservative = self.conf.conservative;
-        for (partition, _) in targets.clone() {
-            for victim in self.borrowed(leaf, partition) {
+        let count = targets.len();
+        for position in 0..count {
+            for victim in self.borrowed(leaf, targets[position].0) {
                 self.try_pick(victim, targets, conservative);
+            }
+            // Hadoop takes a target that is met out of the map that it is walking, and fails at the next one.
+            if targets.len() < count && position + 1 < count {
+                return Err(Abandoned);
             }
         }
         let mut masters = Vec::new();
         for position in (0..self.capacity.leaf(leaf).served.len()).rev() {
             if targets.is_empty() {
-                return;
+                return Ok(());
             }
             self.pick_from_app(self.capacity.leaf(leaf).served[position].app, targets, &mut masters);
         }
@@ -62,6 +67,7 @@ impl Round<'_> {
                 held -= master.size;
             }
         }
+        Ok(())
     }
 
     /// What asked for no label and got a node of this partition, the newest first.
