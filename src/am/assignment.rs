@@ -69,6 +69,9 @@ impl Assignment {
         let (spec, shape) = (self.stage(stage), self.shape(stage));
         let relaxed = backlog.line(shape);
         let local = if spec.strict_locality { backlog.line(Shape { is_strict: true, ..shape }) } else { relaxed };
+        if indexes.len() == spec.tasks.len() {
+            backlog.reserve(local, &spec.tasks, topology);
+        }
         for index in indexes {
             let (task, hosts) = (TaskRef { stage, index }, spec.tasks.hosts(index as usize));
             keep(task, backlog.add(if hosts.is_empty() { relaxed } else { local }, task, hosts, topology));

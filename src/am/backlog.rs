@@ -7,7 +7,7 @@ use super::Topology;
 use super::line::Line;
 use crate::model::{AskKey, ContainerId, Locality, PartitionId, Resource};
 use crate::rm::{Container, Request};
-use crate::workload::HostRef;
+use crate::workload::{HostRef, Tasks};
 
 /// What the tasks under one key have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +59,12 @@ impl<T: Copy> Backlog<T> {
         LineId(self.lines.len() - 1)
     }
 
+    /// Makes room in a line for all the tasks of a stage.
+    pub fn reserve(&mut self, line: LineId, tasks: &Tasks, topology: &Topology) {
+        let hosts = (0..tasks.len()).map(|task| tasks.hosts(task).len()).sum();
+        self.lines[line.0].reserve(tasks.len(), hosts, topology);
+    }
+
     /// Puts a task at the back of a line.
     #[inline]
     pub fn add(&mut self, line: LineId, task: T, hosts: &[HostRef], topology: &Topology) -> Ticket {
@@ -108,6 +114,9 @@ impl<T: Copy> Backlog<T> {
         self.unmatched.clear();
         self.unmatched.extend(0..granted.len());
         for level in [Locality::Node, Locality::Rack, Locality::Any] {
+            if level != Locality::Any && !self.lines.iter().any(Line::names_hosts) {
+                continue;
+            }
             self.unmatched.retain(|&position| {
                 let container = &granted[position];
                 let line = self.lines.iter_mut().find(|line| line.key == container.key);

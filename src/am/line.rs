@@ -79,6 +79,17 @@ impl<T: Copy> Line<T> {
         }
     }
 
+    /// Makes room for tasks that name this many hosts between them, to save growing step by step.
+    pub fn reserve(&mut self, tasks: usize, hosts: usize, topology: &Topology) {
+        self.tickets.reserve(tasks);
+        self.links.reserve(2 * hosts);
+        // Hosts repeat, and their racks even more.
+        let rows = (hosts + hosts / 2).min(topology.hosts.len()).saturating_sub(self.rows.len());
+        self.rows.reserve(rows);
+        self.row_of_place.reserve(rows);
+        self.changed_rows.reserve(rows);
+    }
+
     /// Returns the number of its ticket.
     #[inline]
     pub fn add(&mut self, task: T, hosts: &[HostRef], topology: &Topology) -> u32 {

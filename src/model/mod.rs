@@ -1,6 +1,7 @@
 //! Plain data that every other module shares: ids, time, resources, asks and input errors.
 
 mod app_table;
+mod arena;
 mod ask;
 mod error;
 mod ids;
@@ -13,10 +14,12 @@ mod toml_file;
 pub mod units;
 
 pub use app_table::AppTable;
+pub(crate) use arena::{Arena, Roll, Slot};
 pub use ask::{Ask, AskKey, Exit, Locality};
 pub use error::{InputError, Origin};
 pub use ids::{AppId, ContainerId, NodeId, PartitionId, PlaceId, QueueId, SizeId, UserId};
-pub use prefetch::{Depth, prefetch, prefetch_end};
+pub use prefetch::Depth;
+pub(crate) use prefetch::{prefetch, prefetch_end, prefetch_head};
 pub(crate) use queue_limits::{MAX_QUEUE_DEPTH, check_queue_count, check_queue_depth};
 pub use resource::{MAX_RESOURCE_TYPES, Resource, ResourceTypes, Size};
 pub use rhythm::Rhythm;

@@ -21,7 +21,13 @@ pub enum Depth {
 /// Starts fetching a value. It changes nothing but speed.
 #[inline]
 pub fn prefetch<T: ?Sized>(value: &T) {
-    let (start, size) = (std::ptr::from_ref(value).cast::<u8>(), size_of_val(value));
+    prefetch_head(value, size_of_val(value));
+}
+
+/// Starts fetching the first `size` bytes of a value.
+#[inline]
+pub fn prefetch_head<T: ?Sized>(value: &T, size: usize) {
+    let start = std::ptr::from_ref(value).cast::<u8>();
     let skew = start.addr() % CACHE_LINE_BYTES;
     for line in 0..(skew + size).div_ceil(CACHE_LINE_BYTES) {
         branches::prefetch_read_data::<u8, 0>(start.wrapping_add(line * CACHE_LINE_BYTES));

@@ -8,7 +8,7 @@ mod memory;
 #[cfg(feature = "executor")]
 pub use memory::{MemoryChecks, ProcessMemory};
 
-use crate::model::{ContainerId, Depth, Exit, prefetch, prefetch_end};
+use crate::model::{ContainerId, Exit, prefetch, prefetch_end};
 
 /// One node's containers. A container counts as running from the moment it is accepted.
 #[derive(Clone, Debug, Default)]
@@ -32,15 +32,9 @@ impl NodeManager {
     }
 
     #[inline(always)]
-    pub(crate) fn prefetch(&self, depth: Depth) {
-        match depth {
-            Depth::Value => prefetch(self),
-            Depth::Part => {
-                prefetch(self.running.as_slice());
-                prefetch_end(&self.report.completed);
-            }
-            Depth::Entry | Depth::Detail => {}
-        }
+    pub(crate) fn prefetch_exit(&self) {
+        prefetch(self.running.as_slice());
+        prefetch_end(&self.report.completed);
     }
 
     /// A node that is down starts nothing, and nobody is told.
@@ -107,8 +101,7 @@ impl NodeManager {
         report.launched.clear();
         report.completed.clear();
         kill_orders.clear();
-        report.launched.append(&mut self.report.launched);
-        report.completed.append(&mut self.report.completed);
-        kill_orders.append(&mut self.kill_orders);
+        std::mem::swap(report, &mut self.report);
+        std::mem::swap(kill_orders, &mut self.kill_orders);
     }
 }

@@ -56,7 +56,9 @@ impl Row {
     }
 
     pub(super) fn real(&mut self, name: impl Display, number: impl Into<Option<f64>>) {
-        self.field(name, &number.into().map(|number| number.to_string()).unwrap_or_default());
+        let mut digits = zmij::Buffer::new();
+        let text = number.into().map_or("", |number| digits.format(number));
+        self.field(name, text.strip_suffix(".0").unwrap_or(text));
     }
 
     pub(super) fn switch(&mut self, name: impl Display, value: impl Into<Option<bool>>) {

@@ -86,6 +86,7 @@ impl ResourceManager {
         for &Terms { end, size, partition } in terms {
             for run in asks[start..end].chunk_by(|a, b| a.key == b.key) {
                 let slot = table.slot(run[0].key);
+                table.expect_places(slot, run.len() - 1);
                 for ask in run {
                     let row = Row { count: ask.count.max(0), size, relax: ask.relax };
                     match ask.place {

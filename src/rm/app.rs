@@ -4,21 +4,22 @@ use rustc_hash::FxHashSet;
 
 use super::asks::Charge;
 use super::idle_calls::IdleCalls;
-use super::store::Roll;
 use super::{AskTable, Demand, KeySlot, Node, Submission};
 use crate::model::{
-    AppId, AskKey, ContainerId, Exit, Locality, Millis, NodeId, PartitionId, PlaceId, QueueId, Resource, SizeId, UserId,
+    AppId, AskKey, ContainerId, Exit, Locality, Millis, NodeId, PartitionId, PlaceId, QueueId, Resource, Roll, SizeId,
+    UserId,
 };
 
 /// An accepted application that has not ended.
 #[derive(Clone, Debug)]
+#[repr(C, align(64))]
 pub struct App {
     pub id: AppId,
     pub user: UserId,
     pub queue: QueueId,
-    pub attempt: Attempt,
     /// After the scheduler's defaults and caps. Higher is more urgent.
     pub priority: i32,
+    pub attempt: Attempt,
     /// The ask for each attempt's ApplicationMaster.
     pub master_ask: Demand,
     /// The label that it was submitted with.
@@ -66,32 +67,34 @@ pub enum AttemptState {
 }
 
 /// One try at running an application.
+// What the end of a container touches comes first, up to `asks`, so that it can be prefetched alone.
 #[derive(Clone, Debug)]
+#[repr(C)]
 pub struct Attempt {
     /// Counts from 1.
     pub number: u32,
     pub state: AttemptState,
-    pub asks: AskTable,
+    /// Whether it was restored after a restart.
+    pub is_recovered: bool,
+    pub(super) containers: Roll,
     /// The sum of its containers, without reservations.
     pub used: Resource,
     /// The sum of its asks, over all partitions.
     pub pending: Resource,
-    /// `None` until the heartbeat that granted it is over.
-    pub master: Option<ContainerId>,
-    /// The nodes that it has reserved, oldest first.
-    pub reserved_nodes: Vec<NodeId>,
-    pub started_at: Millis,
-    /// Whether it was restored after a restart.
-    pub is_recovered: bool,
-    pub(super) containers: Roll,
-    pub(super) last_number: u64,
-    pub(super) blacklist: FxHashSet<PlaceId>,
-    pub(super) last_heard_at: Millis,
-    pub(super) idle_calls: IdleCalls,
-    /// News for the ApplicationMaster's next heartbeat.
-    pub(super) granted: Vec<(ContainerId, Charge)>,
+    /// News for the ApplicationMaster's next heartbeat, as `granted` is.
     pub(super) completed: Vec<(ContainerId, Exit)>,
     pub(super) wanted_back: Vec<ContainerId>,
+    pub asks: AskTable,
+    pub(super) blacklist: FxHashSet<PlaceId>,
+    pub(super) granted: Vec<(ContainerId, Charge)>,
+    pub(super) last_number: u64,
+    /// The nodes that it has reserved, oldest first.
+    pub reserved_nodes: Vec<NodeId>,
+    /// `None` until the heartbeat that granted it is over.
+    pub master: Option<ContainerId>,
+    pub(super) last_heard_at: Millis,
+    pub(super) idle_calls: IdleCalls,
+    pub started_at: Millis,
     /// Releases of containers that a restarted ResourceManager has not yet heard of.
     pub(super) early_releases: Vec<ContainerId>,
 }
@@ -108,7 +111,7 @@ impl Attempt {
             reserved_nodes: Vec::new(),
             started_at: now,
             is_recovered: false,
-            containers: Roll::starting_at((u64::from(epoch) << 40) + 1),
+            containers: Roll::default(),
             last_number: u64::from(epoch) << 40,
             blacklist: FxHashSet::default(),
             last_heard_at: now,

@@ -57,7 +57,6 @@ pub struct KeyTable {
     pub partition: PartitionId,
     /// Host and rack rows. One that was set to 0 stays; one that grants brought to 0 is gone.
     places: FxHashMap<PlaceId, Row>,
-    most_rows: usize,
     has_strict_place: bool,
     /// The size of the first host or rack row, and whether a later one differed from it.
     place_size: Option<SizeId>,
@@ -71,7 +70,6 @@ impl KeyTable {
             any: Row::MISSING,
             partition: PartitionId::DEFAULT,
             places: FxHashMap::default(),
-            most_rows: 0,
             has_strict_place: false,
             place_size: None,
             has_mixed_places: false,
@@ -84,20 +82,10 @@ impl KeyTable {
         self.places.get(&place).copied().unwrap_or(Row::MISSING)
     }
 
-    /// The host and rack rows, in no particular order.
-    pub fn places(&self) -> impl Iterator<Item = (PlaceId, Row)> {
-        self.places.iter().map(|(place, row)| (*place, *row))
-    }
-
     /// How many rows there are, `*` included.
     #[inline]
     pub fn row_count(&self) -> usize {
         self.places.len() + usize::from(self.any.count > 0)
-    }
-
-    /// The most rows there have been since the key was last empty. It decides Hadoop's order of them.
-    pub fn most_rows(&self) -> usize {
-        self.most_rows
     }
 
     /// Whether any row may have relaxation off.
@@ -177,6 +165,15 @@ impl AskTable {
         }
     }
 
+    /// Makes room for a key's first host and rack rows, to save growing step by step.
+    #[inline]
+    pub(super) fn expect_places(&mut self, slot: KeySlot, count: usize) {
+        let places = &mut self.tables[slot.index()].places;
+        if places.is_empty() {
+            places.reserve(count);
+        }
+    }
+
     /// Replaces a host or rack row.
     #[inline]
     pub(super) fn set_place(&mut self, slot: KeySlot, place: PlaceId, row: Row) {
@@ -184,7 +181,6 @@ impl AskTable {
         table.places.insert(place, row);
         table.has_strict_place |= !row.relax;
         table.has_mixed_places |= *table.place_size.get_or_insert(row.size) != row.size;
-        table.most_rows = table.most_rows.max(table.row_count());
     }
 
     /// Replaces the `*` row. A count of 0 deletes the key's other rows too.
@@ -192,7 +188,6 @@ impl AskTable {
         let table = &mut self.tables[slot.index()];
         let before = table.demand();
         (table.any, table.partition) = (row, partition);
-        table.most_rows = table.most_rows.max(table.row_count());
         if row.count <= 0 {
             table.clear();
         }

@@ -37,8 +37,6 @@ pub enum Change {
     /// A restart forgot the container. If it is running, its node will report it and it will be `Recovered`.
     Forgotten(Container),
     Recovered(Container),
-    /// The application's next heartbeat matters to the scheduler even if it is empty. Only while skipping.
-    WakeMaster(AppId),
     /// The attempt holds and wants nothing any more. A new attempt or `Done` follows.
     AttemptEnded {
         app: AppId,

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::heartbeats::Wheel;
+use super::record::{Launch, Record};
 use super::recovery::Recovery;
-use super::store::{Launch, Record, Slot, Store};
 use super::timers::Timers;
 use super::{App, Change, Container, Held, Names, Node, NodeState, Pace, QueueTree, Tick};
 use crate::conf::Site;
 use crate::model::{
-    AppId, AppTable, ContainerId, Exit, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId, UserId,
+    AppId, AppTable, Arena, ContainerId, Exit, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId, Slot, UserId,
 };
 
 /// The nodes that share a label.
@@ -51,7 +51,7 @@ pub struct Cluster {
     pub(super) changes: Vec<Change>,
     /// Attempts whose ApplicationMaster was granted (`None`) or ended during this call.
     pub(super) master_news: Vec<(AppId, Option<(NodeId, Exit)>)>,
-    pub(super) store: Store,
+    pub(super) store: Arena<Record>,
     pub(super) wheel: Wheel,
     pub(super) timers: Timers,
     pub(super) master_turn: super::MasterTurn,
@@ -85,7 +85,7 @@ impl Cluster {
             nodes_by_place: FxHashMap::default(),
             changes: Vec::new(),
             master_news: Vec::new(),
-            store: Store::default(),
+            store: Arena::default(),
             timers: Timers::default(),
             master_turn: (0, 0),
             touched: Vec::new(),
@@ -130,7 +130,7 @@ impl Cluster {
 
     /// The live containers of an application, in order of number.
     pub fn containers_of(&self, app: AppId) -> impl Iterator<Item = &Container> {
-        self.apps[app].attempt.containers.iter().map(|slot| &self.store[slot].container)
+        self.apps[app].attempt.containers.iter().map(|(_, slot)| &self.store[slot].container)
     }
 
     /// The containers that take up room on a node, oldest first. Some may have ended.
@@ -159,7 +159,7 @@ impl Cluster {
     #[inline]
     pub(super) fn slot_of(&self, id: ContainerId) -> Option<Slot> {
         let attempt = &self.apps.get(id.app)?.attempt;
-        attempt.containers.get(id).filter(|_| attempt.number == id.attempt)
+        attempt.containers.get(id.number).filter(|_| attempt.number == id.attempt)
     }
 
     /// The slot of a container that takes up room on this node, live or not.
@@ -260,12 +260,5 @@ impl Cluster {
     /// The time of the latest tick of this kind before the current call, delivered or left out.
     pub fn last_tick(&self, tick: Tick) -> Option<Millis> {
         self.timers.latest(tick)
-    }
-
-    /// Makes sure that the ApplicationMaster's next heartbeat is delivered, even if it has nothing to say.
-    pub fn wake_master(&mut self, app: AppId) {
-        if self.is_skipping() {
-            self.changes.push(Change::WakeMaster(app));
-        }
     }
 }

@@ -1,11 +1,11 @@
 //! Container accounting: the only code that grants, reserves and ends containers.
 
-use super::store::{Launch, Record, Slot};
+use super::record::{Launch, Record};
 use super::{
     Attempt, AttemptState, Change, Cluster, Container, ContainerState, DemandChange, Held, KeySlot, Reservation, Row,
     Survivor, java_order,
 };
-use crate::model::{AppId, ContainerId, Exit, Locality, NodeId, PartitionId, SizeId};
+use crate::model::{AppId, ContainerId, Exit, Locality, NodeId, PartitionId, SizeId, Slot};
 
 impl Cluster {
     /// Grants a container and takes it off the asks. The scheduler has checked that it is wanted and fits.
@@ -96,7 +96,7 @@ impl Cluster {
     /// The attempt's live containers, in the order in which Hadoop would walk them.
     pub fn containers_in_hadoop_order(&self, app: AppId) -> Vec<ContainerId> {
         let attempt = &self.apps[app].attempt;
-        let mut ids: Vec<_> = self.containers_of(app).map(|container| container.id).collect();
+        let mut ids: Vec<_> = attempt.container_ids(app).collect();
         let buckets = java_order::concurrent_map_buckets(attempt.containers.most());
         java_order::sort_by_bucket(&mut ids, buckets, |id| java_order::container_hash(*id));
         ids
@@ -117,7 +117,7 @@ impl Cluster {
         let (container, is_launched) = (self.store[slot].container, self.is_launched(&self.store[slot]));
         let size = self.size(container.size);
         let attempt = &mut self.apps[id.app].attempt;
-        attempt.containers.remove(id);
+        attempt.containers.remove(id.number);
         if container.is_master {
             self.master_news.push((id.app, Some((container.node, exit))));
         } else {
@@ -169,7 +169,7 @@ impl Cluster {
     #[inline]
     pub(super) fn hand_over(&mut self, app: AppId, mut take: impl FnMut(&Container)) {
         let attempt = &mut self.apps[app].attempt;
-        for slot in attempt.granted.drain(..).filter_map(|(id, _)| attempt.containers.get(id)) {
+        for slot in attempt.granted.drain(..).filter_map(|(id, _)| attempt.containers.get(id.number)) {
             let container = &mut self.store[slot].container;
             container.state = ContainerState::Acquired;
             take(container);
@@ -207,7 +207,7 @@ impl Cluster {
         }
         let attempt = &mut self.apps[container.id.app].attempt;
         let slot = self.store.insert(Record { container, launch });
-        attempt.containers.insert(container.id, slot);
+        attempt.containers.insert(container.id.number, slot);
         attempt.used += size;
         self.used += size;
         let node = &mut self.nodes[container.node.index()];
@@ -230,6 +230,11 @@ impl Cluster {
 }
 
 impl Attempt {
+    /// Those of its live containers, in order.
+    pub(super) fn container_ids(&self, app: AppId) -> impl Iterator<Item = ContainerId> {
+        self.containers.iter().map(move |(number, _)| ContainerId { app, attempt: self.number, number })
+    }
+
     #[inline]
     fn next_id(&mut self, app: AppId) -> ContainerId {
         self.last_number += 1;

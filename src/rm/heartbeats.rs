@@ -3,7 +3,7 @@
 //! All nodes share one interval, so a wheel of phases holds them in order. The scheduler ranks each node by how much
 //! it has to offer and names the least rank that is of any use; the wheel passes over the rest.
 
-use crate::model::{Depth, Millis, NEVER, NodeId, PartitionId, prefetch};
+use crate::model::{Millis, NEVER, NodeId, PartitionId, prefetch, prefetch_head};
 
 /// How much a node has to offer, on a scale that its scheduler chooses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,9 +58,36 @@ type Position = (Millis, NodeId);
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
-    /// With the phase in place of the time.
-    position: Position,
+    phase: Millis,
+    node: NodeId,
     rank: Rank,
+}
+
+impl Entry {
+    /// With the phase in place of the time.
+    #[inline]
+    fn position(&self) -> Position {
+        (self.phase, self.node)
+    }
+}
+
+/// The entries of a slot from a position on. Nodes whose containers end together can crowd one slot.
+#[inline]
+fn from(entries: &[Entry], position: Position) -> &[Entry] {
+    &entries[entries.partition_point(|entry| entry.position() < position)..]
+}
+
+/// The highest of some ranks, none of which is above `most`.
+#[inline]
+fn highest(ranks: impl Iterator<Item = Rank>, most: Rank) -> Rank {
+    let mut highest = Rank::IDLE;
+    for rank in ranks {
+        highest = highest.max(rank);
+        if highest == most {
+            break;
+        }
+    }
+    highest
 }
 
 /// The nodes of one partition that are not idle.
@@ -85,41 +112,48 @@ impl Lane {
 
     #[inline]
     fn file(&mut self, slot: usize, position: Position, rank: Rank) {
-        let entries = &mut self.slots[slot];
-        let at = entries.iter().take_while(|entry| entry.position < position).count();
-        match entries.get_mut(at).filter(|entry| entry.position == position) {
-            Some(_) if rank == Rank::IDLE => _ = entries.remove(at),
-            Some(entry) => entry.rank = rank,
-            None => entries.insert(at, Entry { position, rank }),
-        }
-        let highest = match rank >= self.slot_ranks[slot] {
-            true => rank,
-            false => entries.iter().map(|entry| entry.rank).max().unwrap_or_default(),
+        let (entries, (phase, node)) = (&mut self.slots[slot], position);
+        let at = entries.len() - from(entries, position).len();
+        let old = match entries.get_mut(at).filter(|entry| entry.position() == position) {
+            Some(_) if rank == Rank::IDLE => entries.remove(at).rank,
+            Some(entry) => std::mem::replace(&mut entry.rank, rank),
+            None => {
+                entries.insert(at, Entry { phase, node, rank });
+                Rank::IDLE
+            }
         };
-        let was = std::mem::replace(&mut self.slot_ranks[slot], highest);
-        let block = slot / SLOTS_PER_BLOCK;
-        if highest >= self.block_ranks[block] {
-            self.block_ranks[block] = highest;
-        } else if was == self.block_ranks[block] {
-            let ranks = &self.slot_ranks[block * SLOTS_PER_BLOCK..][..SLOTS_PER_BLOCK];
-            self.block_ranks[block] = Rank(ranks.iter().fold(0, |highest, rank| highest.max(rank.0)));
+        let (in_slot, block) = (&mut self.slot_ranks[slot], slot / SLOTS_PER_BLOCK);
+        if rank >= *in_slot {
+            (*in_slot, self.block_ranks[block]) = (rank, rank.max(self.block_ranks[block]));
+        } else if old == *in_slot {
+            *in_slot = highest(entries.iter().map(|entry| entry.rank), old);
+            if *in_slot < old && old == self.block_ranks[block] {
+                let ranks = &self.slot_ranks[block * SLOTS_PER_BLOCK..][..SLOTS_PER_BLOCK];
+                self.block_ranks[block] = Rank(ranks.iter().fold(0, |highest, rank| highest.max(rank.0)));
+            }
         }
     }
 
-    /// The first entry in the slots `first..=last` that has the wanted rank and is accepted.
+    /// The first entry from `start`, which is in the slot `first`, to the slot `last` that is wanted and accepted.
     #[inline]
-    fn find(&self, first: usize, last: usize, wanted: Rank, accept: impl Fn(Position) -> bool) -> Option<Position> {
+    fn find(
+        &self,
+        start: Position,
+        [first, last]: [usize; 2],
+        wanted: Rank,
+        accept: impl Fn(Position) -> bool,
+    ) -> Option<Position> {
         let mut slot = first;
         while slot <= last {
             if self.block_ranks[slot / SLOTS_PER_BLOCK] < wanted {
                 slot = (slot / SLOTS_PER_BLOCK + 1) * SLOTS_PER_BLOCK;
                 continue;
             }
-            if self.slot_ranks[slot] >= wanted
-                && let Some(entry) =
-                    self.slots[slot].iter().find(|entry| entry.rank >= wanted && accept(entry.position))
-            {
-                return Some(entry.position);
+            if self.slot_ranks[slot] >= wanted {
+                let entries = if slot == first { from(&self.slots[slot], start) } else { &self.slots[slot] };
+                if let Some(entry) = entries.iter().find(|entry| entry.rank >= wanted && accept(entry.position())) {
+                    return Some(entry.position());
+                }
             }
             slot += 1;
         }
@@ -191,13 +225,14 @@ impl Wheel {
         self.update(node, |pulse| pulse.is_poked = true);
     }
 
-    /// Notes that the node's heartbeat is being delivered now.
+    /// Notes that the node's heartbeat is being delivered now. One that will be ranked again is not filed until then.
     #[inline]
-    pub fn beat(&mut self, node: NodeId, periodic: bool) {
+    pub fn beat(&mut self, node: NodeId, periodic: bool, will_be_ranked: bool) {
         let (now, skipped) = (self.cursor.0, self.skipped(node));
         let phase = now - self.turn_start;
         self.update(node, |pulse| {
-            (pulse.last, pulse.phase, pulse.skipped, pulse.is_poked) = (now, phase, skipped, false)
+            (pulse.last, pulse.phase, pulse.skipped, pulse.is_poked) = (now, phase, skipped, false);
+            pulse.rank = if will_be_ranked { Rank::IDLE } else { pulse.rank };
         });
         let pulse = &mut self.pulses[node.index()];
         pulse.delivered = pulse.delivered.wrapping_add(1);
@@ -227,15 +262,26 @@ impl Wheel {
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, node: NodeId, depth: Depth) {
+    pub fn prefetch_pulse(&self, node: NodeId) {
+        prefetch(&self.pulses[node.index()]);
+    }
+
+    #[inline(always)]
+    pub fn prefetch_slot(&self, node: NodeId) {
         let pulse = &self.pulses[node.index()];
-        if depth == Depth::Value {
-            prefetch(pulse);
-        } else if depth == Depth::Part
-            && let Some(lane) = &self.lanes[pulse.partition.index()]
-        {
-            prefetch(lane.slots[self.slot(pulse.phase)].as_slice());
+        if let Some(lane) = self.lanes[pulse.partition.index()].as_ref().filter(|_| pulse.filed_rank() != Rank::IDLE) {
+            prefetch_head(lane.slots[self.slot(pulse.phase)].as_slice(), 128);
         }
+    }
+
+    /// The node with the wanted rank whose phase follows closely on this one's.
+    #[inline]
+    pub fn after(&self, node: NodeId, wanted: impl Fn(PartitionId) -> Rank) -> Option<NodeId> {
+        const NEAR_SLOTS: usize = 4;
+        let Pulse { phase, partition, .. } = self.pulses[node.index()];
+        let slots = [self.slot(phase), (self.slot(phase) + NEAR_SLOTS).min(MAX_SLOTS as usize - 1)];
+        let lane = self.lanes[partition.index()].as_ref()?;
+        lane.find((phase, NodeId(node.0 + 1)), slots, wanted(partition), |_| true).map(|(_, node)| node)
     }
 
     /// The next heartbeat before `before` of a node that has the rank wanted in its partition.
@@ -244,7 +290,7 @@ impl Wheel {
         let mut next: Option<Position> = None;
         for (partition, lane) in self.lanes.iter().enumerate() {
             let Some(lane) = lane.as_ref().filter(|_| self.cursor.0 < before) else { continue };
-            let wanted = wanted(PartitionId(partition as u32)).max(Rank::LOWEST);
+            let wanted = wanted(PartitionId(partition as u32));
             if let Some(found) = self.next_in(lane, before.min(NEVER), wanted) {
                 next = Some(next.map_or(found, |next| next.min(found)));
                 before = found.0 + 1;
@@ -259,12 +305,13 @@ impl Wheel {
         let in_turn = |start: Millis| {
             let (first, last) =
                 (self.slot((self.cursor.0 - start).max(0)), self.slot((end.0 - start).min(self.interval - 1)));
-            let is_counted = |entry: &&Entry| {
-                let position = (start + entry.position.0, entry.position.1);
-                position < end && self.is_due(position)
+            let at_an_end = |entries| {
+                let to_come = from(entries, (self.cursor.0 - start, self.cursor.1));
+                let positions = to_come.iter().map(|entry| (start + entry.phase, entry.node));
+                positions.take_while(|position| *position < end).filter(|position| self.is_due(*position)).count()
             };
             let in_slot = |slot: usize| match &lane.slots[slot] {
-                entries if slot == first || slot == last => entries.iter().filter(is_counted).count(),
+                entries if slot == first || slot == last => at_an_end(entries),
                 entries => entries.len(),
             };
             (first..=last).map(in_slot).sum::<usize>() as u64
@@ -288,17 +335,17 @@ impl Wheel {
     #[inline]
     fn next_in(&self, lane: &Lane, before: Millis, wanted: Rank) -> Option<Position> {
         // The rest of this turn, then the next. A node that is in neither is in no later one.
-        let mut first_phase = self.cursor.0 - self.turn_start;
+        let mut first = (self.cursor.0 - self.turn_start, self.cursor.1);
         for start in [self.turn_start, self.turn_start + self.interval] {
             let last_phase = (before - 1 - start).min(self.interval - 1);
             if last_phase < 0 {
                 break;
             }
             let is_due = |(phase, node): Position| self.is_due((start + phase, node));
-            if let Some((phase, node)) = lane.find(self.slot(first_phase), self.slot(last_phase), wanted, is_due) {
+            if let Some((phase, node)) = lane.find(first, [self.slot(first.0), self.slot(last_phase)], wanted, is_due) {
                 return (phase <= last_phase).then_some((start + phase, node));
             }
-            first_phase = 0;
+            first = (0, NodeId(0));
         }
         None
     }

@@ -97,7 +97,7 @@ impl ResourceManager {
         let to = self.policy.move_app(cluster, id, queue)?;
         let app = &mut cluster.apps[id];
         app.queue = to;
-        app.attempt.containers.iter().for_each(|slot| cluster.store[slot].container.queue = to);
+        app.attempt.containers.iter().for_each(|(_, slot)| cluster.store[slot].container.queue = to);
         for node in &app.attempt.reserved_nodes {
             cluster.nodes[node.index()].reservation.iter_mut().for_each(|reservation| reservation.queue = to);
         }

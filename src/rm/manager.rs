@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::lifecycle::Steps;
+use super::record::Launch;
 use super::scheduler::{self, Policy, PolicyBuilder};
-use super::store::Launch;
 use super::{Call, Change, Cluster, Rank, Reason, Refusal, Reply, Tick};
 use crate::conf::{Conf, Site};
 use crate::model::{ContainerId, InputError, Millis, NodeId, PartitionId, PlaceId};
@@ -207,10 +207,15 @@ impl ResourceManager {
     /// The next periodic heartbeat before `before` that has to be delivered.
     #[inline]
     pub fn next_heartbeat(&self, before: Millis) -> Option<(Millis, NodeId)> {
-        self.cluster.wheel.next(before, |partition| match self.cluster.pace {
+        self.cluster.wheel.next(before, |partition| self.wanted_rank(partition))
+    }
+
+    #[inline]
+    pub(super) fn wanted_rank(&self, partition: PartitionId) -> Rank {
+        match self.cluster.pace {
             Pace::Every => Rank::LOWEST,
-            Pace::Skipping => self.policy.wanted_rank(&self.cluster, partition),
-        })
+            Pace::Skipping => self.policy.wanted_rank(&self.cluster, partition).max(Rank::LOWEST),
+        }
     }
 
     /// The next tick up to `until` that has to be delivered.

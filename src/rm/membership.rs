@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::store::Launch;
+use super::record::Launch;
 use super::{Change, Node, NodeRegistration, NodeState, Rank, Reason, Refusal, ResourceManager};
 use crate::model::{ContainerId, Exit, NEVER, NodeId, PartitionId, Resource};
 
@@ -124,7 +124,7 @@ impl ResourceManager {
     ) -> Result<(), Refusal> {
         self.known_node(id)?;
         let cluster = &mut self.cluster;
-        cluster.wheel.beat(id, periodic);
+        cluster.wheel.beat(id, periodic, cluster.is_skipping());
         cluster.rerank(id);
         for &container in launched {
             if let Some(slot) = cluster.slot_on(id, container) {

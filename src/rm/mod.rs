@@ -21,9 +21,9 @@ mod names;
 mod node;
 mod prefetch;
 mod queue_tree;
+mod record;
 mod recovery;
 pub mod scheduler;
-mod store;
 mod timers;
 
 pub use app::{App, Attempt, AttemptState, Container, ContainerState, Reservation};

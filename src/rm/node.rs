@@ -3,8 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Reservation;
-use super::store::Slot;
-use crate::model::{ContainerId, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId};
+use crate::model::{ContainerId, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId, Slot};
 
 /// Whether a node takes work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,9 @@
 //! of a quarter of a second, and when a page's time comes it is sorted.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
 
 use crate::model::{Millis, NEVER};
 
@@ -45,7 +47,9 @@ pub struct Calendar<E> {
     late: BinaryHeap<Reverse<(Millis, E)>>,
     /// The pages of the open page's chapter.
     pages: Vec<Bundle<E>>,
-    chapters: BTreeMap<i64, Bundle<E>>,
+    /// The later chapters, and their numbers.
+    chapters: FxHashMap<i64, Bundle<E>>,
+    chapter_numbers: BinaryHeap<Reverse<i64>>,
     /// The earliest event that is not in the open page.
     earliest_closed: Millis,
 }
@@ -57,7 +61,8 @@ impl<E: Ord + Copy> Default for Calendar<E> {
             open: Vec::new(),
             late: BinaryHeap::new(),
             pages: vec![Bundle::default(); PAGES_PER_CHAPTER],
-            chapters: BTreeMap::new(),
+            chapters: FxHashMap::default(),
+            chapter_numbers: BinaryHeap::new(),
             earliest_closed: NEVER,
         }
     }
@@ -73,7 +78,11 @@ impl<E: Ord + Copy> Calendar<E> {
         if time >> CHAPTER_SHIFT == self.opened_at >> CHAPTER_SHIFT {
             self.pages[page_of(time)].push(time, event);
         } else {
-            self.chapters.entry(time >> CHAPTER_SHIFT).or_default().push(time, event);
+            let chapter = self.chapters.entry(time >> CHAPTER_SHIFT).or_insert_with_key(|number| {
+                self.chapter_numbers.push(Reverse(*number));
+                Bundle::default()
+            });
+            chapter.push(time, event);
         }
     }
 
@@ -112,10 +121,9 @@ impl<E: Ord + Copy> Calendar<E> {
 
     fn turn_page(&mut self) {
         self.opened_at = self.earliest_closed;
-        if let Some(chapter) =
-            self.chapters.first_entry().filter(|entry| *entry.key() == self.opened_at >> CHAPTER_SHIFT)
-        {
-            for (time, event) in chapter.remove().events {
+        if let Some(chapter) = self.chapters.remove(&(self.opened_at >> CHAPTER_SHIFT)) {
+            self.chapter_numbers.pop();
+            for (time, event) in chapter.events {
                 self.pages[page_of(time)].push(time, event);
             }
         }
@@ -123,7 +131,8 @@ impl<E: Ord + Copy> Calendar<E> {
         std::mem::swap(&mut self.open, &mut page.events);
         page.earliest = NEVER;
         self.open.sort_unstable_by(|a, b| b.cmp(a));
-        let later = self.pages[page_of(self.opened_at)..].iter().chain(self.chapters.values());
+        let next_chapter = self.chapter_numbers.peek().into_iter().map(|Reverse(number)| &self.chapters[number]);
+        let later = self.pages[page_of(self.opened_at)..].iter().chain(next_chapter);
         self.earliest_closed = later.map(|bundle| bundle.earliest).find(|time| *time < NEVER).unwrap_or(NEVER);
     }
 }

@@ -153,6 +153,7 @@ impl<'a> Engine<'a> {
             _ = self.call(Call::Tick(tick));
         } else if let Some((_, node)) = heartbeat {
             self.masters_passed = u32::MAX;
+            self.look_past(node);
             self.heartbeat(node, true);
         } else if let Some((_, event)) = (event_at == own_at).then(|| self.calendar.pop()).flatten() {
             self.look_ahead();
@@ -240,7 +241,7 @@ impl<'a> Engine<'a> {
     fn react(&mut self, position: usize, reported: &[(ContainerId, Exit)]) {
         match self.rm.changes()[position] {
             Change::Allocated(ref container) if !container.is_master => self.wake_master(container.id.app),
-            Change::Marked(ContainerId { app, .. }) | Change::WakeMaster(app) => self.wake_master(app),
+            Change::Marked(ContainerId { app, .. }) => self.wake_master(app),
             Change::LaunchMaster(container) => self.launch_master(&container),
             Change::Ended(Container { id, node, is_master, .. }, exit) => {
                 if !reported.iter().any(|(ended, _)| *ended == id) {

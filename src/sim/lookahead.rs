@@ -1,16 +1,36 @@
 //! Has the data of the next few events fetched while the current one is handled.
 
 use super::engine::{Engine, Event};
-use crate::model::{AppId, ContainerId, Depth, prefetch};
+use crate::model::{AppId, ContainerId, Depth, NodeId, prefetch};
+
+/// All the data of a smaller cluster stays in the cache.
+const FEWEST_NODES: usize = 400;
 
 impl Engine<'_> {
     /// Takes each of the next events one pointer deeper, so that the nearest has all that it needs.
     #[inline]
     pub(super) fn look_ahead(&self) {
-        self.prepare(1, Depth::Detail);
-        self.prepare(3, Depth::Part);
-        self.prepare(5, Depth::Value);
-        self.prepare(7, Depth::Entry);
+        if self.node_managers.len() >= FEWEST_NODES {
+            self.prepare(1, Depth::Detail);
+            self.prepare(3, Depth::Part);
+            self.prepare(5, Depth::Value);
+            self.prepare(7, Depth::Entry);
+        }
+    }
+
+    /// This node's periodic heartbeat is about to be delivered.
+    #[inline]
+    pub(super) fn look_past(&self, node: NodeId) {
+        if self.node_managers.len() >= 4 * FEWEST_NODES {
+            self.rm.heartbeat_after(node).inspect(|next| self.prepare_node(*next));
+        }
+    }
+
+    #[inline]
+    fn prepare_node(&self, node: NodeId) {
+        self.rm.prefetch_node(node);
+        prefetch(&self.node_managers[node.index()]);
+        self.observer.prefetch_node(node);
     }
 
     #[inline(always)]
@@ -18,7 +38,11 @@ impl Engine<'_> {
         match self.calendar.upcoming(distance) {
             Some(&Event::Exit(node, container, ..)) => {
                 self.rm.prefetch_exit(node, container, depth);
-                self.node_managers[node.index()].prefetch(depth);
+                match depth {
+                    Depth::Value => self.prepare_node(node),
+                    Depth::Part => self.node_managers[node.index()].prefetch_exit(),
+                    Depth::Entry | Depth::Detail => {}
+                }
                 self.observer.prefetch(container.app, depth);
                 self.jobs.prefetch(container.app, depth);
             }

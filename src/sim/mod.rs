@@ -60,7 +60,7 @@ pub enum Ending {
     Unfinished(String),
 }
 
-/// Watches a run. It sees the same whether or not heartbeats are skipped, if it ignores [`crate::rm::Change::WakeMaster`].
+/// Watches a run. It sees the same whether or not heartbeats are skipped.
 #[expect(unused_variables, reason = "the defaults name their parameters for implementers")]
 pub trait Observer {
     /// The next moment at which it wants to look at the cluster.
@@ -89,6 +89,9 @@ pub trait Observer {
 
     /// A hint that a container of this application is about to end.
     fn prefetch(&self, app: AppId, depth: Depth) {}
+
+    /// A hint that the node is about to heartbeat.
+    fn prefetch_node(&self, node: NodeId) {}
 
     /// The run is over, and every job has ended.
     fn finished(&mut self, now: Millis, rm: &ResourceManager) {}

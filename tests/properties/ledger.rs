@@ -33,7 +33,6 @@ impl Observer for Ledger {
         let cluster = rm.cluster();
         for &change in rm.changes() {
             match change {
-                Change::WakeMaster(_) => continue,
                 Change::Allocated(container) => {
                     assert!(self.ever_granted.insert(container.id), "{} was granted twice", container.id);
                     self.live.insert(container.id, (container.node, cluster.size(container.size)));

@@ -282,6 +282,7 @@ impl Master for MapReduceMaster {
     fn request(&mut self, now: Millis, topology: &Topology, request: &mut Request) {
         if self.ask_maps_at <= now {
             (self.ask_maps_at, self.look_at) = (NEVER, now);
+            self.backlog.reserve(self.phases[MAP].lines[1], &self.assignment.stage(MAP as u32).tasks, topology);
             for index in 0..self.phases[MAP].total {
                 self.ask(now, TaskRef { stage: MAP as u32, index }, false, topology);
             }

@@ -21,7 +21,7 @@ impl Outputs {
     #[inline]
     pub fn add(&mut self, map: u32, node: NodeId) {
         self.unfiled.push((map, node));
-        if let Some(at) = self.lost_at.remove(&map) {
+        if let Some(at) = (self.lost_count() > 0).then(|| self.lost_at.remove(&map)).flatten() {
             self.losses.remove(&(at, map));
         }
     }

@@ -24,4 +24,13 @@ impl Gauge {
     pub(super) fn area(&self, now: Millis) -> i128 {
         i128::from(self.level) * i128::from(now) - self.moment
     }
+
+    #[inline]
+    pub(super) fn rough_area(&self, now: Millis) -> f64 {
+        #[cold]
+        fn slowly(area: i128) -> f64 {
+            area as f64
+        }
+        i64::try_from(self.area(now)).map_or_else(|_| slowly(self.area(now)), |area| area as f64)
+    }
 }

@@ -11,7 +11,7 @@ use super::ledger::Ledger;
 use super::pace::SamplePace;
 use super::usage::Usage;
 use crate::conf::SchedulerKind;
-use crate::model::{AppId, AppTable, Depth, Exit, InputError, Millis, QueueId, next_on_grid};
+use crate::model::{AppId, AppTable, Depth, Exit, InputError, Millis, NodeId, QueueId, next_on_grid};
 use crate::report::waits::Waits;
 use crate::report::{AppRow, AppState, LostWork, RunReport, SloResult, Summary};
 use crate::rm::{Change, Cluster, Container, DemandChange, FinalState, Names, NodeState, ResourceManager};
@@ -90,7 +90,7 @@ impl<'a, 'log> Recorder<'a, 'log> {
                 self.waits.regroup(now, rm, app);
             }
             Change::Done { app, .. } => self.close(now, cluster, app),
-            Change::LaunchMaster(_) | Change::Marked(_) | Change::WakeMaster(_) | Change::AttemptEnded { .. } => {}
+            Change::LaunchMaster(_) | Change::Marked(_) | Change::AttemptEnded { .. } => {}
         }
     }
 
@@ -281,10 +281,6 @@ impl Observer for Recorder<'_, '_> {
     }
 
     fn changed(&mut self, rm: &ResourceManager) {
-        // Only a run that skips heartbeats has these, so they must leave no trace.
-        if rm.changes().iter().all(|change| matches!(change, Change::WakeMaster(_))) {
-            return;
-        }
         let now = rm.cluster().now;
         self.usage.advance(now);
         rm.changes().iter().for_each(|change| self.apply(rm, change));
@@ -318,6 +314,10 @@ impl Observer for Recorder<'_, '_> {
 
     fn prefetch(&self, app: AppId, depth: Depth) {
         self.ledgers.prefetch(app, depth);
+    }
+
+    fn prefetch_node(&self, node: NodeId) {
+        self.waits.room.prefetch(node);
     }
 
     fn finished(&mut self, now: Millis, rm: &ResourceManager) {

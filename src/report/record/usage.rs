@@ -105,10 +105,11 @@ impl Usage {
 
     fn close_step(&mut self, end_ms: Millis) {
         let areas = |queue: &QueueUsage| {
-            [queue.memory_mb, queue.vcores, queue.containers, queue.pending_mb, queue.held_apps]
-                .map(|gauge| gauge.area(end_ms) as f64)
+            let area = |gauge: &Gauge| gauge.rough_area(end_ms);
+            let QueueUsage { memory_mb, vcores, containers, pending_mb, held_apps, .. } = queue;
+            [area(memory_mb), area(vcores), area(containers), area(pending_mb), area(held_apps)]
         };
-        let cluster_memory_mb = self.cluster.memory_mb.area(end_ms) as f64;
+        let cluster_memory_mb = self.cluster.memory_mb.rough_area(end_ms);
         self.step_ends.push(StepEnd { cluster_memory_mb, queues: self.queues.iter().map(areas).collect() });
     }
 

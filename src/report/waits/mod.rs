@@ -22,6 +22,9 @@ use crate::rm::{App, AttemptState, Cluster, Demand, ResourceManager};
 
 /// How often applications that wait for their ApplicationMaster can be split off from younger ones.
 const MAX_SENIORITY: u8 = 3;
+/// Among more groups than this, one is judged again only after a part of the time that its newest member has waited.
+const CROWD: usize = 500;
+const PARTS_OF_A_WAIT: Millis = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Key {
@@ -85,6 +88,8 @@ struct Group {
     verdict: Verdict,
     /// The clocks have been run up to this moment.
     run_until: Millis,
+    last_joined_at: Millis,
+    judged_at: Millis,
     clocks: Clocks,
 }
 
@@ -146,10 +151,18 @@ impl Waits {
         let group = self.groups.entry(key).or_insert_with(|| {
             self.room.refresh(rm);
             let verdict = self.judge.verdict(rm, &mut self.room, &rm.cluster().apps[app], key.ask(), key.preference);
-            Group { members: BTreeSet::new(), verdict, run_until: now, clocks: Clocks::default() }
+            Group {
+                members: BTreeSet::new(),
+                verdict,
+                run_until: now,
+                last_joined_at: now,
+                judged_at: now,
+                clocks: Clocks::default(),
+            }
         });
         group.run_clock(now);
         group.members.insert(app);
+        group.last_joined_at = now;
         self.accounts[app].membership = Some((key, group.clocks.readings()));
     }
 
@@ -167,12 +180,17 @@ impl Waits {
         }
     }
 
-    /// Judges every group afresh, by its youngest member.
+    /// Judges the groups afresh, each by its youngest member.
     pub(super) fn sample(&mut self, now: Millis, rm: &ResourceManager) {
         self.room.refresh(rm);
         let apps = &rm.cluster().apps;
         let mut seniors = Vec::new();
+        let is_crowded = self.groups.len() > CROWD;
         for (key, group) in &mut self.groups {
+            if is_crowded && (now - group.judged_at) * PARTS_OF_A_WAIT < now - group.last_joined_at {
+                continue;
+            }
+            group.judged_at = now;
             let mut judge =
                 |app: &AppId| self.judge.verdict(rm, &mut self.room, &apps[*app], key.ask(), key.preference);
             group.run_clock(now);

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{NodeId, PartitionId, Resource};
+use crate::model::{NodeId, PartitionId, Resource, prefetch};
 use crate::rm::{Node, NodeState, ResourceManager};
 
 const BLOCK_NODES: usize = 32;
@@ -63,6 +63,11 @@ impl Room {
         if self.noted.last() != Some(&node) {
             self.noted.push(node);
         }
+    }
+
+    #[inline]
+    pub(in crate::report) fn prefetch(&self, node: NodeId) {
+        self.entries.get(node.index()).inspect(|entry| prefetch(*entry));
     }
 
     /// Copies the noted nodes. Right after their call, they are still in the processor's cache.

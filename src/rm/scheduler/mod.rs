@@ -160,6 +160,9 @@ pub trait Policy: Send {
     /// A hint that the application is about to call, or to lose a container.
     fn prefetch(&self, app: AppId, depth: Depth) {}
 
+    /// A hint that the node is about to heartbeat.
+    fn prefetch_node(&self, node: NodeId) {}
+
     /// Time is about to pass. `skipped_in` counts the heartbeats that are being left out in a partition because their
     /// nodes are below the wanted rank, but not idle.
     fn count_skipped(&mut self, skipped_in: &dyn Fn(PartitionId) -> u64) {}

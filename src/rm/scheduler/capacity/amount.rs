@@ -1,23 +1,29 @@
-//! The amounts that a walk computes with.
+//! The amounts that the hottest code computes with.
 //!
-//! A walk is most of the scheduler's time, and most clusters count only memory. So it is compiled twice: for whole
+//! Most clusters count only memory. So walks and the sharing of ideals are compiled twice: for whole
 //! resources, and for plain megabytes, which stay in registers.
 
 use std::ops::{Add, Sub};
 
-use super::calculator::{Calculator, round_down, round_up};
+use super::calculator::{Calculator, quotient, round_down, round_up};
 use super::memo::{Bounds, Memo};
-use crate::model::Resource;
+use crate::model::{MAX_RESOURCE_TYPES, Resource};
 
 /// The operations are those of [`Calculator`], which [`Resource`] follows under either setting.
 pub(super) trait Amount: Copy + Default + Add<Output = Self> + Sub<Output = Self> {
+    /// How many resource types it has.
+    const TYPES: usize;
+
     fn of(resource: &Resource) -> Self;
+    fn at(&self, position: usize) -> i64;
+    fn from_fn(amount_at: impl FnMut(usize) -> i64) -> Self;
     /// Undoes `of` for an amount that has been rounded.
     fn whole(self) -> Resource;
     fn bounds(memo: &Memo) -> &Bounds<Self>;
     fn bounds_mut(memo: &mut Memo) -> &mut Bounds<Self>;
 
     fn less(self, other: Self, calc: &Calculator, total: &Resource) -> bool;
+    fn div(self, other: Self, calc: &Calculator, total: &Resource) -> f32;
     fn equals(self, other: Self) -> bool;
     fn fits(self, room: Self, calc: &Calculator) -> bool;
     fn holds(self, size: Self, calc: &Calculator) -> bool;
@@ -42,7 +48,11 @@ pub(super) type Megabytes = i64;
 
 #[rustfmt::skip]
 impl Amount for Megabytes {
+    const TYPES: usize = 1;
     #[inline] fn of(resource: &Resource) -> Self { resource.memory_mb() }
+    #[inline] fn at(&self, _: usize) -> i64 { *self }
+    #[inline] fn from_fn(mut amount_at: impl FnMut(usize) -> i64) -> Self { amount_at(Resource::MEMORY) }
+    #[inline] fn div(self, other: Self, _: &Calculator, _: &Resource) -> f32 { quotient(self, other) }
     #[inline] fn whole(self) -> Resource { Resource::new(self, (self > 0).into()) }
     #[inline] fn bounds(memo: &Memo) -> &Bounds<Self> { &memo.by_memory }
     #[inline] fn bounds_mut(memo: &mut Memo) -> &mut Bounds<Self> { &mut memo.by_memory }
@@ -58,7 +68,11 @@ impl Amount for Megabytes {
 
 #[rustfmt::skip]
 impl Amount for Resource {
+    const TYPES: usize = MAX_RESOURCE_TYPES;
     #[inline] fn of(resource: &Resource) -> Self { *resource }
+    #[inline] fn at(&self, position: usize) -> i64 { self[position] }
+    #[inline] fn from_fn(amount_at: impl FnMut(usize) -> i64) -> Self { Resource(std::array::from_fn(amount_at)) }
+    #[inline] fn div(self, other: Self, calc: &Calculator, total: &Resource) -> f32 { calc.div(total, &self, &other) }
     #[inline] fn whole(self) -> Resource { self }
     #[inline] fn bounds(memo: &Memo) -> &Bounds<Self> { &memo.by_type }
     #[inline] fn bounds_mut(memo: &mut Memo) -> &mut Bounds<Self> { &mut memo.by_type }

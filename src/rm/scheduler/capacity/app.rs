@@ -22,35 +22,38 @@ pub(super) enum Stage {
     Activated,
 }
 
+// The fields are in order of use, so that most visits touch only the first cache line or two.
 #[derive(Debug, Default)]
+#[repr(C, align(64))]
 pub(super) struct AppState {
     pub leaf: QueueId,
-    pub user: UserSlot,
     /// Whether it makes its user count as asking. This outlives an attempt.
     pub counts_as_asking: bool,
-    pub moved_at: Option<Millis>,
+    pub user: UserSlot,
     pub attempt: Standing,
+    pub moved_at: Option<Millis>,
 }
 
 /// What lasts for one attempt.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(super) struct Standing {
+    pub reserved: Reserved,
     pub stage: Stage,
-    /// Its place in the leaf's order, if it is being served.
-    pub entry: Option<Entry>,
     /// Whether it is also in the leaf's list of those to visit.
     pub is_to_be_visited: bool,
     /// Whether the fair order must look at its usage again.
     pub is_dirty: bool,
+    pub headroom_source: Option<HeadroomSource>,
+    keys: SmallVec<[KeyState; 3]>,
+    /// The partitions that it has ever asked for.
+    pub asked_partitions: SmallVec<[PartitionId; 4]>,
+    /// Its place in the leaf's order, if it is being served.
+    pub entry: Option<Entry>,
     /// Counts the attempts of all applications.
     pub arrival: u64,
     /// The memory that it held, and that plus what it asked for, when the fair order last looked.
     pub seen_mb: (i64, i64),
-    pub headroom_source: Option<HeadroomSource>,
-    /// The partitions that it has ever asked for.
-    pub asked_partitions: SmallVec<[PartitionId; 4]>,
-    keys: SmallVec<[KeyState; 3]>,
-    pub reserved: Reserved,
 }
 
 /// The leaf and user from which an attempt's headroom is worked out: those of the last visit, even after a move.

@@ -7,6 +7,7 @@ use crate::model::PartitionId;
 
 /// A partition that was never written to reads as `T::default()`.
 #[derive(Clone, Debug, Default)]
+#[repr(C)]
 pub(super) struct ByPartition<T> {
     unlabelled: T,
     labelled: Vec<T>,

@@ -92,7 +92,6 @@ impl Calculator {
     /// The largest quotient of any type that counts, with 0/0 as 0.
     #[inline]
     pub fn ratio(&self, a: &Resource, b: &Resource) -> f32 {
-        let quotient = |a: i64, b: i64| if a == 0 { 0.0 } else { a as f32 / b as f32 };
         if self.dominant {
             a.0.iter().zip(&b.0).fold(0.0, |largest, (&a, &b)| quotient(a, b).max(largest))
         } else {
@@ -132,6 +131,11 @@ impl Calculator {
 #[inline]
 pub(super) fn scale(amount: &Resource, factor: f64) -> Resource {
     amount.map(|value| if value == 0 { 0 } else { (value as f64 * factor) as i64 })
+}
+
+#[inline]
+pub(super) fn quotient(a: i64, b: i64) -> f32 {
+    if a == 0 { 0.0 } else { a as f32 / b as f32 }
 }
 
 #[inline]

@@ -3,8 +3,10 @@
 use std::cmp::Ordering;
 
 use super::Capacity;
+use super::calculator::Calculator;
 use super::memo::Memo;
-use crate::model::{PartitionId, QueueId};
+use super::queue::Queue;
+use crate::model::{PartitionId, QueueId, Resource};
 use crate::rm::Cluster;
 
 /// One kind of walk over the tree.
@@ -34,17 +36,20 @@ pub(super) struct Lane {
 
 /// What a lane keeps about one queue.
 #[derive(Debug, Default)]
+#[repr(C, align(64))]
 pub(super) struct Stop {
+    pub memo: Memo,
     /// Whether its usage or asks have changed since its parent last sorted it. Its ancestors are then stale too.
     pub is_stale: bool,
-    /// Its place among its siblings, if it has asks for this lane.
-    turn: Option<Turn>,
-    /// Decides between siblings with the same load.
-    tie_break: u32,
-    pub memo: Memo,
     /// The children that have asks for this lane, in the order in which they are offered a node.
     pub order: Vec<Turn>,
     stale_children: Vec<QueueId>,
+    /// Its place among its siblings, if it has asks for this lane.
+    turn: Option<Turn>,
+    /// The place that it would have if it held nothing; `None` if the lane is closed to it.
+    unloaded_turn: Option<Turn>,
+    /// What its load is measured against.
+    yardstick: Resource,
 }
 
 /// A child's place in its parent's order, as one number so that it compares at once. The smallest goes first.
@@ -52,13 +57,17 @@ pub(super) struct Stop {
 pub(super) struct Turn(u128);
 
 impl Turn {
-    /// The parts decide in this order. A float that is not negative sorts as its bits do.
-    #[inline]
-    fn new(demerits: [bool; 3], priority: i32, load: f32, tie_break: u32, queue: QueueId) -> Self {
+    /// The parts decide in this order, with the load after the priority.
+    fn unloaded(demerits: [bool; 2], priority: i32, tie_break: u32, queue: QueueId) -> Self {
         let demerits = demerits.into_iter().fold(0, |bits, demerit| bits << 1 | u128::from(demerit));
         let lowness = u128::from(priority.abs_diff(i32::MAX));
-        let load = u128::from(load.abs().to_bits());
-        Self(demerits << 125 | lowness << 93 | load << 62 | u128::from(tie_break) << 32 | u128::from(queue.0))
+        Self(demerits << 126 | lowness << 93 | u128::from(tie_break) << 32 | u128::from(queue.0))
+    }
+
+    /// To be at the guarantee is a third demerit. A float that is not negative sorts as its bits do.
+    #[inline]
+    fn with_load(self, load: f32) -> Self {
+        Self(self.0 | u128::from(load >= 1.0) << 125 | u128::from(load.abs().to_bits()) << 62)
     }
 
     #[inline]
@@ -73,8 +82,10 @@ impl Capacity {
     pub(super) fn open_lane(&mut self, cluster: &Cluster, route: Route) -> usize {
         let lane =
             self.lanes.iter().position(|lane| lane.route == route).unwrap_or_else(|| self.add_lane(cluster, route));
-        if self.lanes[lane].stops[self.root.index()].is_stale {
-            self.sort_stale(cluster, lane, self.root);
+        let stops = &mut self.lanes[lane].stops[..];
+        if std::mem::take(&mut stops[self.root.index()].is_stale) {
+            let total = &cluster.partitions[route.partition.index()].total;
+            Sorter { route, stops, queues: &self.queues, calc: &self.calc, total }.sort_stale(self.root);
         }
         lane
     }
@@ -90,7 +101,15 @@ impl Capacity {
                 let position = children[..sorted].iter().rposition(goes_after).map_or(0, |before| before + 1);
                 children[position..=sorted].rotate_right(1);
             }
-            children.iter().zip(0..).for_each(|(child, position)| stops[child.index()].tie_break = position);
+            for (&id, tie_break) in children.iter().zip(0..) {
+                let (queue, stop) = (self.queue(id), &mut stops[id.index()]);
+                let has_access = queue.may_use(route.partition);
+                let has_capacity = self.shares[(id, route.partition)].absolute > 0.0;
+                let priority = if self.queue(parent).orders_by_priority { queue.conf.priority } else { 0 };
+                let turn = Turn::unloaded([!has_access, !has_capacity], priority, tie_break, id);
+                stop.unloaded_turn = (has_access || route.borrows).then_some(turn);
+                stop.yardstick = self.yardstick(cluster, id, route.partition, has_capacity);
+            }
             stops[parent.index()].stale_children = children;
         }
         self.lanes.push(Lane { route, stops });
@@ -140,41 +159,45 @@ impl Capacity {
         self.lanes[lane].stops[queue.index()].is_stale = true;
     }
 
-    fn sort_stale(&mut self, cluster: &Cluster, lane: usize, parent: QueueId) {
-        self.lanes[lane].stops[parent.index()].is_stale = false;
-        while let Some(child) = self.lanes[lane].stops[parent.index()].stale_children.pop() {
-            if self.queue(child).is_leaf {
-                self.lanes[lane].stops[child.index()].is_stale = false;
-            } else {
-                self.sort_stale(cluster, lane, child);
-            }
-            let new = self.turn(cluster, lane, parent, child);
-            let stops = &mut self.lanes[lane].stops;
-            let old = std::mem::replace(&mut stops[child.index()].turn, new);
-            super::sorted::update(&mut stops[parent.index()].order, old, new);
-        }
-    }
-
-    #[inline]
-    fn turn(&self, cluster: &Cluster, lane: usize, parent: QueueId, id: QueueId) -> Option<Turn> {
-        let (Lane { route, stops }, queue) = (&self.lanes[lane], self.queue(id));
-        let has_access = queue.may_use(route.partition);
-        if queue.usage[route.wanted()].asking_keys == 0 || !(has_access || route.borrows) {
-            return None;
-        }
-        let has_capacity = self.shares[(id, route.partition)].absolute > 0.0;
-        let load = self.load(cluster, id, route.partition, has_capacity);
-        let priority = if self.queue(parent).orders_by_priority { queue.conf.priority } else { 0 };
-        Some(Turn::new([!has_access, !has_capacity, load >= 1.0], priority, load, stops[id.index()].tie_break, id))
-    }
-
     /// A queue's usage as a part of its guarantee, or else of the partition.
-    #[inline]
     pub(super) fn load(&self, cluster: &Cluster, queue: QueueId, partition: PartitionId, of_guarantee: bool) -> f32 {
-        let (calc, total) = (&self.calc, &cluster.partitions[partition.index()].total);
-        let guarantee = &self.shares[(queue, partition)].min;
-        let guarantee = if calc.less(total, guarantee, &calc.step) { &calc.step } else { guarantee };
-        let whole = if of_guarantee { guarantee } else { total };
-        if total.memory_mb() > 0 { calc.div(total, &self.usage(queue, partition).used, whole) } else { 0.0 }
+        let (total, used) = (&cluster.partitions[partition.index()].total, &self.usage(queue, partition).used);
+        load(&self.calc, total, used, &self.yardstick(cluster, queue, partition, of_guarantee))
     }
+
+    fn yardstick(&self, cluster: &Cluster, queue: QueueId, partition: PartitionId, of_guarantee: bool) -> Resource {
+        let total = &cluster.partitions[partition.index()].total;
+        if of_guarantee { self.calc.max(total, self.shares[(queue, partition)].min, self.calc.step) } else { *total }
+    }
+}
+
+/// Brings the orders of one lane up to date.
+struct Sorter<'a> {
+    route: Route,
+    stops: &'a mut [Stop],
+    queues: &'a [Queue],
+    calc: &'a Calculator,
+    total: &'a Resource,
+}
+
+impl Sorter<'_> {
+    fn sort_stale(&mut self, parent: QueueId) {
+        while let Some(child) = self.stops[parent.index()].stale_children.pop() {
+            let (queue, stop) = (&self.queues[child.index()], &mut self.stops[child.index()]);
+            let new = stop.unloaded_turn.filter(|_| queue.usage[self.route.wanted()].asking_keys > 0).map(|turn| {
+                turn.with_load(load(self.calc, self.total, &queue.usage[self.route.partition].used, &stop.yardstick))
+            });
+            let old = std::mem::replace(&mut stop.turn, new);
+            stop.is_stale = false;
+            if !stop.stale_children.is_empty() {
+                self.sort_stale(child);
+            }
+            super::sorted::update(&mut self.stops[parent.index()].order, old, new);
+        }
+    }
+}
+
+#[inline]
+fn load(calc: &Calculator, total: &Resource, used: &Resource, yardstick: &Resource) -> f32 {
+    if total.memory_mb() > 0 { calc.div(total, used, yardstick) } else { 0.0 }
 }

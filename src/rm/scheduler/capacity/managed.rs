@@ -135,8 +135,11 @@ impl Capacity {
         let absolute_max = ration.template.max_fraction * above.absolute_max;
 
         let share = &mut self.shares[(leaf, partition)];
-        let unfunded =
-            Share { max_fraction: ration.template.max_fraction, weight_fraction: share.weight_fraction, ..Share::default() };
+        let unfunded = Share {
+            max_fraction: ration.template.max_fraction,
+            weight_fraction: share.weight_fraction,
+            ..Share::default()
+        };
         let (fraction, absolute, configured_min) = (ration.fraction, ration.absolute, share.configured_min);
         *share = if is_funded {
             Share { is_funded, fraction, absolute, absolute_max, configured_min, ..unfunded }

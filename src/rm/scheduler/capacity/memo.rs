@@ -14,7 +14,9 @@ use crate::model::{AppId, Millis, NEVER, PartitionId, QueueId, Resource};
 use crate::rm::{Cluster, KeySlot, Node};
 
 /// The outcome of the last visit to a queue, if that gave nothing.
+// What every offer reads comes first, in two cache lines.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(super) struct Memo {
     /// How many more visits would go the same way, before some delay runs out. 0 means that there is no memo.
     pub patience: i64,
@@ -23,6 +25,9 @@ pub(super) struct Memo {
     last_walk: u64,
     /// From this time on, heartbeats of reserved nodes may have moved a counter that mattered.
     pub expires_at: Millis,
+    /// Only this or `by_type` means anything, by the calculator in use.
+    pub by_memory: Bounds<Megabytes>,
+    pub by_type: Box<Bounds<Resource>>,
     /// Whether it holds for any slack from `ample_slack` up. If not, it holds only for `slack`.
     is_ample: bool,
     /// Whether the visit got past the queue's gate, to its children or applications.
@@ -36,9 +41,6 @@ pub(super) struct Memo {
     /// Whether a node with `useful_room` would be treated otherwise, and the memory of that.
     wants_room: bool,
     useful_mb: i64,
-    /// Only the one for the calculator in use means anything.
-    pub by_memory: Bounds<Megabytes>,
-    pub by_type: Box<Bounds<Resource>>,
     /// Keys for which some nodes are unlike the rest.
     pub watches: Vec<Watch>,
     /// For a leaf: the keys that were offered the node, and whether that counted as a chance.
@@ -212,10 +214,10 @@ impl Capacity {
     }
 
     /// Forgets a memo, after those of the queue's ancestors.
-    #[inline]
+    #[inline(always)]
     pub(super) fn drop_memo(&mut self, lane: usize, queue: QueueId) {
-        self.pass_down(lane, queue);
         self.memo(lane, queue).patience = 0;
+        self.pass_down(lane, queue);
     }
 
     /// Brings a leaf's counters and published limit up to date.

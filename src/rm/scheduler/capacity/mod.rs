@@ -51,7 +51,9 @@ use super::running_caps::RunningCaps;
 use super::{Admission, Limit, Policy, QueueView, Sent, check_size};
 use crate::conf::Conf;
 use crate::conf::capacity::{CapacityConf, Directory};
-use crate::model::{AppId, AppTable, Depth, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource};
+use crate::model::{
+    AppId, AppTable, Depth, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource, prefetch, prefetch_head,
+};
 use crate::rm::{App, Cluster, Container, Demand, DemandChange, Rank, Refusal, Submission, Tick, java_order};
 
 pub(super) struct Capacity {
@@ -273,9 +275,16 @@ impl Policy for Capacity {
     }
 
     fn prefetch(&self, app: AppId, depth: Depth) {
-        if let Some(state) = self.apps.prefetch(app, depth).filter(|_| depth == Depth::Detail) {
-            self.leaf(state.leaf).users.prefetch(state.user);
+        match depth {
+            Depth::Entry => _ = self.apps.prefetch(app, depth),
+            Depth::Value => _ = self.apps.get(app).inspect(|state| prefetch_head(*state, 1)),
+            Depth::Part => _ = self.apps.get(app).inspect(|state| self.leaf(state.leaf).users.prefetch(state.user)),
+            Depth::Detail => {}
         }
+    }
+
+    fn prefetch_node(&self, node: NodeId) {
+        self.nodes.get(node.index()).inspect(|notes| prefetch(*notes));
     }
 
     fn count_skipped(&mut self, skipped_in: &dyn Fn(PartitionId) -> u64) {

@@ -9,7 +9,7 @@ use super::by_partition::ByPartition;
 use super::calculator::Calculator;
 use super::shares::Share;
 use crate::conf::capacity::LeafConf;
-use crate::model::{PartitionId, Resource, UserId, prefetch};
+use crate::model::{PartitionId, Resource, UserId, prefetch_head};
 use crate::rm::{Cluster, MasterTurn, java_order};
 
 /// A user's position among those that a leaf has ever had.
@@ -27,29 +27,32 @@ pub(super) enum Among {
 }
 
 #[derive(Clone, Debug, Default)]
+#[repr(C)]
 pub(super) struct UserUsage {
-    /// Containers and reservations.
-    pub used: Resource,
     /// `used` as a part of the partition.
     ratio: f32,
+    /// Containers and reservations.
+    pub used: Resource,
     /// The ApplicationMasters of activated applications.
     pub masters: Resource,
 }
 
+// All that a container touches is in the first cache line.
 #[derive(Clone, Debug, Default)]
+#[repr(C, align(64))]
 pub(super) struct User {
-    pub usage: ByPartition<UserUsage>,
-    pub weight: f32,
     /// Hadoop forgets a user whose last application leaves. They start afresh, one `generation` on, if they return.
     pub exists: bool,
+    is_active: bool,
     pub generation: u32,
+    pub usage: ByPartition<UserUsage>,
+    pub weight: f32,
     /// What they held in the generation before, if that was anything.
     former_usage: Option<Box<ByPartition<UserUsage>>>,
     waiting_apps: i32,
     activated_apps: i32,
     /// The applications that make the user count as asking. This outlives being forgotten.
     asking_apps: u32,
-    is_active: bool,
     id: UserId,
     configured_weight: f32,
     name_hash: i32,
@@ -170,7 +173,7 @@ impl Users {
 
     #[inline]
     pub fn prefetch(&self, slot: UserSlot) {
-        prefetch(&self.records[slot]);
+        prefetch_head(&self.records[slot], 1);
     }
 
     /// Makes the user exist.

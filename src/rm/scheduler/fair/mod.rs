@@ -278,6 +278,10 @@ impl Policy for Fair {
         self.apps.prefetch(app, depth);
     }
 
+    fn prefetch_node(&self, node: NodeId) {
+        self.preemption.prefetch(node);
+    }
+
     fn limit_on(&self, cluster: &Cluster, app: &App, ask: Demand) -> Option<Limit> {
         self.first_limit(cluster, app.id, cluster.size(ask.size))
     }

@@ -6,7 +6,7 @@ use super::super::Capacity;
 use super::super::by_partition::grown_to;
 use super::super::calculator::scale;
 use super::super::users::{Among, UserSlot};
-use crate::model::{PartitionId, QueueId, Resource};
+use crate::model::{PartitionId, QueueId, Resource, prefetch, prefetch_head};
 use crate::rm::{Attempt, Cluster, java_order};
 
 /// One queue in one partition.
@@ -193,6 +193,11 @@ impl Claims {
             return sum;
         }
         let leaf = capacity.leaf(id);
+        // On a large cluster these are all out of the cache, so they are fetched together.
+        for entry in &leaf.to_visit {
+            prefetch(&cluster.apps[entry.app].attempt.pending);
+            prefetch_head(&capacity.apps[entry.app], 1);
+        }
         for entry in &leaf.to_visit {
             let (state, all) =
                 (&capacity.apps[entry.app], pending_in(cluster, &cluster.apps[entry.app].attempt, partition));

@@ -1,11 +1,12 @@
 //! The preemption monitor: each round picks containers, and one that is picked again after its wait is killed.
 //!
 //! A round notes what each queue holds and wants ([`claims`]), and works out what it ought to hold and so give up
-//! ([`ideal`]). Then each kind of preemption that is on adds to the [`picks`], out of one budget:
+//! ([`ideal`], by [`filling`]). Then each kind of preemption that is on adds to the [`picks`], out of one budget:
 //! [`queue_priority`], [`reserved`], [`between_queues`] and [`within_queue`]. [`lazy`] puts kills off.
 
 mod between_queues;
 mod claims;
+mod filling;
 mod ideal;
 mod lazy;
 mod picks;

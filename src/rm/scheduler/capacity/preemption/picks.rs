@@ -119,21 +119,36 @@ fn in_hadoop_order(victims: &[Victim]) -> Vec<Victim> {
 }
 
 /// An application's containers in the order in which they are given up: the least urgent, then the newest.
-pub(super) struct Expendable(BinaryHeap<(AskKey, u64)>, ContainerId);
+pub(super) struct Expendable {
+    /// Those not yet looked at, oldest first. A round mostly takes a few of the newest, under the least urgent key.
+    unseen: Vec<ContainerId>,
+    least_urgent: Option<AskKey>,
+    passed_over: BinaryHeap<(AskKey, ContainerId)>,
+}
 
 impl Expendable {
     pub fn of(cluster: &Cluster, app: AppId) -> Self {
         let attempt = &cluster.apps[app].attempt;
-        let order = cluster.containers_of(app).map(|container| (container.key, container.id.number)).collect();
-        Self(order, ContainerId { app, attempt: attempt.number, number: 0 })
+        let least_urgent = attempt.asks.tables().iter().map(|table| table.key).max();
+        Self { unseen: attempt.container_ids(app).collect(), least_urgent, passed_over: BinaryHeap::new() }
+    }
+
+    fn next(&mut self, cluster: &Cluster) -> Option<ContainerId> {
+        while let Some(id) = self.unseen.pop() {
+            match cluster.container(id)?.key {
+                key if Some(key) == self.least_urgent => return Some(id),
+                key => self.passed_over.push((key, id)),
+            }
+        }
+        self.passed_over.pop().map(|(_, id)| id)
     }
 }
 
 impl Round<'_> {
     /// The next container that has been neither picked nor condemned.
     pub(super) fn next_candidate(&self, order: &mut Expendable) -> Option<Container> {
-        let ids = std::iter::from_fn(|| order.0.pop()).map(|(_, number)| ContainerId { number, ..order.1 });
-        ids.filter(|id| !self.picks.contains(*id) && !self.capacity.monitor.condemned.contains(*id))
+        std::iter::from_fn(|| order.next(self.cluster))
+            .filter(|id| !self.picks.contains(*id) && !self.capacity.monitor.condemned.contains(*id))
             .find_map(|id| self.cluster.container(id).copied())
     }
 

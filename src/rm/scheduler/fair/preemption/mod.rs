@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::Fair;
 use super::search::Choice;
-use crate::model::{AppId, Ask, ContainerId, Exit, Millis, NEVER, NodeId, PlaceId, QueueId, Resource};
+use crate::model::{AppId, Ask, ContainerId, Exit, Millis, NEVER, NodeId, PlaceId, QueueId, Resource, prefetch};
 use crate::rm::scheduler::Policy;
 use crate::rm::{AttemptState, Cluster, Container, ContainerState, Held, KeySlot, java_order};
 
@@ -67,6 +67,12 @@ impl Preemption {
     /// For when the nodes or the settings have changed.
     pub fn forget_surveys(&mut self) {
         self.surveys.clear();
+    }
+
+    #[inline]
+    pub fn prefetch(&self, node: NodeId) {
+        self.claims.get(node.index()).inspect(|claims| prefetch(*claims));
+        self.surveys.get(node.index()).inspect(|survey| prefetch(*survey));
     }
 
     pub fn next_useful_round(&self) -> Millis {
