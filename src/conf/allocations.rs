@@ -10,9 +10,6 @@ pub(super) const TOP: &str = "allocations";
 /// Replaces the element that `path` (a key without its prefix) names. An empty value removes it.
 pub(super) fn set(top: &mut Element, path: &str, value: &str, origin: &Option<Origin>) -> Result<(), InputError> {
     let (owner, name) = path.rsplit_once('.').unwrap_or(("", path));
-    if owner.split('.').count() >= Element::MAX_DEPTH {
-        return Err(InputError::new(format!("the queue is deeper than the limit of {}", Element::MAX_DEPTH)));
-    }
     let owner = if owner.is_empty() {
         top
     } else if let Some(user) = owner.strip_prefix("user.") {

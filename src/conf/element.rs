@@ -26,7 +26,7 @@ pub struct Element {
 
 impl Element {
     /// The deepest nesting that is read.
-    pub const MAX_DEPTH: usize = 100;
+    const MAX_DEPTH: usize = 100;
 
     /// An element with nothing in it.
     pub fn new(name: &str, origin: Option<Origin>) -> Self {

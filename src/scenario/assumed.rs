@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::conf::{Conf, SchedulerKind, Site};
+use crate::conf::{CAPACITY_PREFIX, Conf, SchedulerKind, Site};
 use crate::model::InputError;
 use crate::model::units::format_count;
 use crate::workload::Workload;
 
-const CAPACITY: &str = "yarn.scheduler.capacity";
 /// Whoever sets one of these has decided which queues exist.
 const PLACEMENT_KEYS: [&str; 3] = ["queue-mappings", "mapping-rule-json", "root.auto-queue-creation-v2.enabled"];
 /// How many queues a note names.
@@ -50,7 +49,7 @@ pub(crate) fn declare_queues(
 
 /// Whether the Capacity Scheduler may put a job in another queue than the one that it names, or create that queue.
 pub(crate) fn places_jobs(conf: &Conf) -> bool {
-    PLACEMENT_KEYS.iter().any(|key| conf.table().contains(&format!("{CAPACITY}.{key}")))
+    PLACEMENT_KEYS.iter().any(|key| conf.table().contains(&format!("{CAPACITY_PREFIX}{key}")))
 }
 
 /// The full path of each queue. A short name stands for the path that ends in it, if there is one.
@@ -72,7 +71,7 @@ fn declare_tree(conf: &mut Conf, leaves: &BTreeSet<String>, is_set: impl Fn(&str
         }
     }
     let mut assume = |path: &str, name: &str, value: &str| {
-        let key = format!("{CAPACITY}.{path}.{name}");
+        let key = format!("{CAPACITY_PREFIX}{path}.{name}");
         if is_set(&key) || conf.table().origin(&key).is_some() { Ok(()) } else { conf.set(&key, value, None) }
     };
     for (parent, names) in &children {
