@@ -198,6 +198,17 @@ def spreadsheet(count: int) -> Iterator[str]:
         yield f"job{job.number},{stamp(job.submit_ms)},{job.queue},{job.user},{size}\n"
 
 
+def pipelines(count: int) -> Iterator[str]:
+    """Rows like those of workloads/nightly.csv: two in three wait for the one before, and the last has a deadline."""
+    yield "id,submit,queue,user,tasks,duration,memory,after,deadline\n"
+    for job in jobs(count, 1):
+        ms, (pipeline, step) = job.durations_ms[0], divmod(job.number, 3)
+        first, second, last = (f"{name}{pipeline}" for name in ("ingest", "clean", "report"))
+        own, after, deadline = [(first, "", ""), (second, first, ""), (last, second, "06:00")][step]
+        size = f"{1 + ms % 40},{1 + ms // 6000}m,{2 ** (ms % 4)}g"
+        yield f"{own},{stamp(job.submit_ms)[:16]},{job.queue},{job.user},{size},{after},{deadline}\n"
+
+
 def swim(count: int) -> Iterator[str]:
     """Rows as short as those of the Facebook samples, in which most jobs are tiny and half have no shuffle."""
     draw = random.Random(1)
@@ -240,7 +251,8 @@ ALL = {
     "DynoYARN": Trial(dynoyarn, 35_000),
     "Workload file": Trial(own_format, 2500),
     "CSV": Trial(spreadsheet, 100_000),
+    "CSV of pipelines": Trial(pipelines, 100_000),
     "SWIM": Trial(swim, 100_000),
-    "`convert` of that CSV": Trial(spreadsheet, 100_000, "convert"),
+    "`convert` of the first CSV": Trial(spreadsheet, 100_000, "convert"),
     "`generate`": Trial(description, 60, "generate"),
 }

@@ -18,16 +18,18 @@ const HOUR_MS: Millis = 60 * MINUTE_MS;
 const DAY_MS: Millis = 24 * HOUR_MS;
 
 /// Splits `1.5h30m` into `1.5`, `h` and `30m`. If the text is only a number, its unit is `bare`.
+#[inline]
 fn leading_quantity<'a>(text: &'a str, bare: &'a str) -> Option<(f64, Cow<'a, str>, &'a str)> {
     let split = |text: &'a str, leads: fn(u8) -> bool| text.split_at(text.bytes().take_while(|&b| leads(b)).count());
     let (number, rest) = split(text, |byte| byte.is_ascii_digit() || byte == b'.');
+    let number = number.parse::<u32>().map(f64::from).or_else(|_| number.parse()).ok()?;
     if rest.is_empty() {
-        return Some((number.parse().ok()?, bare.into(), ""));
+        return Some((number, bare.into(), ""));
     }
     let (unit, rest) = split(rest.trim_start(), |byte| byte.is_ascii_alphabetic());
     let unit =
         if unit.bytes().all(|byte| byte.is_ascii_lowercase()) { unit.into() } else { unit.to_lowercase().into() };
-    Some((number.parse().ok()?, unit, rest.trim_start()))
+    Some((number, unit, rest.trim_start()))
 }
 
 /// Reads `500ms`, `90s`, `2m`, `1h30m` or `1.5d`. Only 0 may go without a unit.

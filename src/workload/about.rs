@@ -43,9 +43,7 @@ impl Demands {
     }
 
     pub(super) fn largest_container(&self) -> Size {
-        let mut largest = Size::default();
-        self.sorted().for_each(|(_, size)| grow(&mut largest, size));
-        largest
+        largest(self.sorted().map(|(_, size)| size))
     }
 
     pub(super) fn reshaped(&self, reshape: &Reshape) -> Self {
@@ -57,6 +55,13 @@ impl Demands {
         }
         reshaped
     }
+}
+
+/// The most of each resource in any of `sizes`.
+pub(super) fn largest<'a>(sizes: impl Iterator<Item = &'a Size>) -> Size {
+    let mut largest = Size::default();
+    sizes.for_each(|size| grow(&mut largest, size));
+    largest
 }
 
 fn grow(largest: &mut Size, size: &Size) {

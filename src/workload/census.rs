@@ -85,7 +85,7 @@ impl Work {
 impl Census {
     pub fn of(stream: JobStream) -> Result<Self, InputError> {
         let (mut census, mut total, mut runtime_ms) = (Self::default(), Work::default(), 0.0);
-        let (mut queues, mut users) = Default::default();
+        let (mut queues, mut users, mut frameworks) = (FxHashMap::default(), FxHashMap::default(), [0; 4]);
         for job in stream.jobs {
             let job = job?;
             if total.apps == 0 {
@@ -96,8 +96,10 @@ impl Census {
             work.add_under(&job.queue, &mut queues);
             work.add_under(&job.user, &mut users);
             runtime_ms += job.recorded.runtime_ms.unwrap_or(0) as f64;
+            frameworks[position_in_frameworks(&job.framework)] += 1;
             census.add(&job);
         }
+        census.frameworks = FRAMEWORKS.into_iter().zip(frameworks).filter(|&(_, jobs)| jobs > 0).collect();
         let [queues, users] =
             [queues, users].map(|sums| sums.into_iter().map(|(name, work)| (name, work.tally())).collect());
         Ok(Self { total: total.tally(), recorded_runtime_seconds: runtime_ms / 1000.0, queues, users, ..census })
@@ -108,16 +110,20 @@ impl Census {
         for tasks in job.stages.iter().map(|stage| &stage.tasks).filter(|tasks| tasks.has_hosts()) {
             self.tasks_with_hosts += (0..tasks.len()).filter(|&task| !tasks.hosts(task).is_empty()).count() as u64;
         }
-        let framework = match job.framework {
-            Framework::Stages => "stages",
-            Framework::MapReduce(_) => "mapreduce",
-            Framework::Executors(_) => "executors",
-            Framework::Service => "service",
-        };
-        *self.frameworks.entry(framework).or_default() += 1;
         let recorded = &job.recorded;
         self.failed_apps += u64::from(recorded.failed);
         self.recorded_mb_seconds = self.recorded_mb_seconds.saturating_add(recorded.memory_mb_seconds.unwrap_or(0));
         self.recorded_vcore_seconds = self.recorded_vcore_seconds.saturating_add(recorded.vcore_seconds.unwrap_or(0));
+    }
+}
+
+const FRAMEWORKS: [&str; 4] = ["stages", "mapreduce", "executors", "service"];
+
+fn position_in_frameworks(framework: &Framework) -> usize {
+    match framework {
+        Framework::Stages => 0,
+        Framework::MapReduce(_) => 1,
+        Framework::Executors(_) => 2,
+        Framework::Service => 3,
     }
 }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::about::Demands;
+use super::about::{Demands, largest};
 use super::{Job, Jobs, Tasks};
 use crate::model::Millis;
 
@@ -18,27 +18,29 @@ pub(super) struct Listing {
 #[derive(Debug)]
 pub(super) enum Entry {
     Whole(Arc<Job>),
-    Row(Box<Row>),
+    /// With its submission time, which is sorted and shifted without a visit to each row.
+    Row(Millis, Box<Row>),
 }
 
-/// A job of one or two stages of equal tasks, which waits for no other job.
+/// A job of one or two stages of equal tasks, in 128 bytes.
 #[derive(Debug)]
 pub(super) struct Row {
     /// A position in the listing's templates.
-    pub template: usize,
+    pub template: u32,
     pub id: Box<str>,
     pub name: Option<Box<str>>,
     pub user: Arc<str>,
     pub queue: Arc<str>,
-    pub submit_ms: Millis,
+    pub after: Box<[String]>,
     pub deadline_ms: Option<Millis>,
     /// For each stage of the template, how many tasks it has and how long each runs.
-    pub tasks: [(usize, Millis); 2],
+    pub counts: [u32; 2],
+    pub durations_ms: [Millis; 2],
 }
 
 impl Row {
     /// Makes this row's job out of its template, or out of another job of that template.
-    pub fn fill(&self, job: &mut Job) {
+    fn fill(&self, submit_ms: Millis, job: &mut Job) {
         (*self.id).clone_into(&mut job.id);
         job.name = self.name.as_deref().map(String::from);
         for (name, own) in [(&mut job.user, &self.user), (&mut job.queue, &self.queue)] {
@@ -46,9 +48,10 @@ impl Row {
                 *name = own.clone();
             }
         }
-        (job.submit_ms, job.deadline_ms) = (self.submit_ms, self.deadline_ms);
-        for (stage, &(count, duration_ms)) in job.stages.iter_mut().zip(&self.tasks) {
-            stage.tasks = Tasks::equal(count, duration_ms);
+        (job.submit_ms, job.deadline_ms) = (submit_ms, self.deadline_ms);
+        self.after[..].clone_into(&mut job.after);
+        for (stage, (count, duration_ms)) in job.stages.iter_mut().zip(self.counts.into_iter().zip(self.durations_ms)) {
+            stage.tasks = Tasks::equal(count as usize, duration_ms);
         }
     }
 }
@@ -60,74 +63,77 @@ impl From<Job> for Entry {
     }
 }
 
-impl From<Row> for Entry {
-    fn from(row: Row) -> Self {
-        Self::Row(Box::new(row))
-    }
-}
-
 impl Entry {
+    #[inline]
     pub fn id(&self) -> &str {
         match self {
             Self::Whole(job) => &job.id,
-            Self::Row(row) => &row.id,
+            Self::Row(_, row) => &row.id,
         }
     }
 
     pub fn rename(&mut self, id: String) {
         match self {
             Self::Whole(job) => Arc::make_mut(job).id = id,
-            Self::Row(row) => row.id = id.into(),
+            Self::Row(_, row) => row.id = id.into(),
         }
     }
 
+    #[inline]
     pub fn queue(&self) -> &Arc<str> {
         match self {
             Self::Whole(job) => &job.queue,
-            Self::Row(row) => &row.queue,
+            Self::Row(_, row) => &row.queue,
         }
     }
 
+    #[inline]
     pub fn submit_ms(&self) -> Millis {
         match self {
             Self::Whole(job) => job.submit_ms,
-            Self::Row(row) => row.submit_ms,
+            Self::Row(submit_ms, _) => *submit_ms,
         }
     }
 
     pub fn submit_earlier(&mut self, by_ms: Millis) {
         match self {
             Self::Whole(job) => Arc::make_mut(job).submit_ms -= by_ms,
-            Self::Row(row) => row.submit_ms -= by_ms,
+            Self::Row(submit_ms, _) => *submit_ms -= by_ms,
         }
     }
 
+    #[inline]
     pub fn after(&self) -> &[String] {
         match self {
             Self::Whole(job) => &job.after,
-            Self::Row(_) => &[],
+            Self::Row(_, row) => &row.after,
         }
     }
 
     pub fn task_count(&self) -> usize {
         match self {
             Self::Whole(job) => job.task_count(),
-            Self::Row(row) => row.tasks.iter().map(|(count, _)| count).sum(),
+            Self::Row(_, row) => row.counts.iter().map(|&count| count as usize).sum(),
         }
     }
 }
 
 impl Listing {
-    /// A job with the stages and sizes of `entry`.
-    pub fn outline<'a>(&'a self, entry: &'a Entry) -> &'a Job {
+    pub fn stage_count(&self, entry: &Entry) -> usize {
         match entry {
-            Entry::Whole(job) => job,
-            Entry::Row(row) => &self.templates[row.template],
+            Entry::Whole(job) => job.stages.len(),
+            Entry::Row(_, row) => self.templates[row.template as usize].stages.len(),
         }
     }
 
     pub fn add_demands(&self, demands: &mut Demands) {
-        self.entries.iter().for_each(|entry| demands.add(entry.queue(), self.outline(entry).container_sizes()));
+        let largest: Vec<_> = self.templates.iter().map(|job| largest(job.container_sizes())).collect();
+        for entry in &self.entries {
+            match entry {
+                Entry::Whole(job) => demands.add(&job.queue, job.container_sizes()),
+                Entry::Row(_, row) => demands.add(&row.queue, [&largest[row.template as usize]]),
+            }
+        }
     }
 
     pub fn sort(&mut self) {
@@ -141,9 +147,9 @@ impl Listing {
         let mut latest = self.templates.clone();
         Box::new((0..self.entries.len()).map(move |position| match &self.entries[position] {
             Entry::Whole(job) => job.clone(),
-            Entry::Row(row) => {
-                row.fill(Arc::make_mut(&mut latest[row.template]));
-                latest[row.template].clone()
+            Entry::Row(submit_ms, row) => {
+                row.fill(*submit_ms, Arc::make_mut(&mut latest[row.template as usize]));
+                latest[row.template as usize].clone()
             }
         }))
     }

@@ -76,3 +76,14 @@ fn rows_of_one_size_share_nothing_else() {
     assert_eq!(one_at_a_time.map(told).collect::<Vec<_>>(), expected);
     assert_eq!(jobs(&workload).into_iter().map(told).collect::<Vec<_>>(), expected);
 }
+
+#[test]
+fn a_job_may_wait_for_one_far_above_or_below_it() {
+    let between: String = (0..20).map(|number| format!("j{number},0,1m,\n")).collect();
+    let sheet =
+        |last_waits_for| format!("id,submit,duration,after\na,0,1m,\nb,0,1m,z\n{between}z,0,1m,{last_waits_for}\n");
+    let all = jobs(&read(sheet("a")).unwrap());
+    assert_eq!([1, 2, 22].map(|position| all[position].after.concat()), ["z", "", "a"]);
+    let (line, cause) = refusal(sheet("a;b"));
+    assert!(line == Some(3) && cause.contains("circle"), "{cause}");
+}

@@ -24,20 +24,32 @@ pub fn leading_stamp(text: &str) -> Option<(Millis, &str)> {
 
 /// Reads `9:30`, `09:30:15.5` or `9:30 PM` as the time since midnight. Hours may pass 24.
 pub fn time_of_day_ms(text: &str) -> Option<Millis> {
-    let marks = [("AM", 0), ("am", 0), ("PM", 12), ("pm", 12)];
-    let half_day = marks.into_iter().find_map(|(mark, hour)| Some((text.trim().strip_suffix(mark)?, hour)));
-    let mut parts = half_day.map_or(text, |(clock, _)| clock).trim().splitn(3, ':');
+    let text = text.trim();
+    let (clock, half_day) = match text.as_bytes() {
+        [.., b'A', b'M'] | [.., b'a', b'm'] => (text[..text.len() - 2].trim_end(), Some(0)),
+        [.., b'P', b'M'] | [.., b'p', b'm'] => (text[..text.len() - 2].trim_end(), Some(12)),
+        _ => (text, None),
+    };
+    let mut parts = clock.splitn(3, [':']);
     let (hours, minutes): (u16, u8) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
     let seconds: f64 = parts.next().map_or(Some(0.0), |seconds| seconds.replace(',', ".").parse().ok())?;
-    let hours = i64::from(half_day.map_or(hours, |(_, hour)| hours % 12 + hour));
+    let hours = i64::from(half_day.map_or(hours, |hour| hours % 12 + hour));
     let valid = minutes < 60 && (0.0..60.0).contains(&seconds);
     valid.then(|| (hours * 60 + i64::from(minutes)) * 60_000 + (seconds * 1000.0).round() as Millis)
 }
 
 /// Reads `2024-03-01` or `1.3.2024`, perhaps with a time of day and then a zone (`Z` or `+02:00`), as Unix time.
 pub fn date_time_ms(text: &str) -> Option<Millis> {
-    if let Some((ms, "" | "Z")) = leading_stamp(text).filter(|_| text.find('/') != Some(2)) {
+    if let Some((ms, "" | "Z")) = leading_stamp(text).filter(|_| text.as_bytes()[2] != b'/') {
         return Some(ms);
+    }
+    // Spreadsheets leave out the seconds.
+    if let Ok(minute) = <[u8; 16]>::try_from(text.as_bytes()) {
+        let mut stamp = *b"0000-00-00 00:00:00";
+        stamp[..16].copy_from_slice(&minute);
+        if let Some((ms, "")) = str::from_utf8(&stamp).ok().and_then(leading_stamp) {
+            return Some(ms);
+        }
     }
     let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0:00"));
     let date = match date.split('.').collect::<Vec<_>>()[..] {

@@ -21,8 +21,8 @@ pub struct Collector {
     pub hosts: Hosts,
     pub figures: Figures,
     pub generators: Vec<Arc<Generator>>,
-    /// Where each job that waits for others was stated.
-    dependents: Vec<(String, Origin)>,
+    /// The position of each job that waits for others, and where it was stated.
+    dependents: Vec<(usize, Origin)>,
     listed: Listing,
     /// For each job, whether its `submit_ms` is still Unix time.
     dated: Vec<bool>,
@@ -120,9 +120,9 @@ impl Collector {
     }
 
     /// Returns the position by which rows name it.
-    pub fn add_template(&mut self, template: Job) -> usize {
+    pub fn add_template(&mut self, template: Job) -> u32 {
         self.listed.templates.push(Arc::new(template));
-        self.listed.templates.len() - 1
+        self.listed.templates.len() as u32 - 1
     }
 
     /// Adds `count` equal tasks to a stage, unless the workload would grow past its limits.
@@ -203,7 +203,7 @@ impl Collector {
             return Err(InputError::new(format!("another job already has the id `{}`", job.id())));
         }
         if !job.after().is_empty() {
-            self.dependents.push((job.id().into(), origin.clone()));
+            self.dependents.push((self.listed.entries.len(), origin.clone()));
         }
         self.push(job, dated)
     }
@@ -219,7 +219,7 @@ impl Collector {
     }
 
     fn push(&mut self, job: Entry, dated: bool) -> Result<(), InputError> {
-        self.stages += self.listed.outline(&job).stages.len();
+        self.stages += self.listed.stage_count(&job);
         limits::at_most(self.listed.entries.len() + 1, MAX_JOBS, "jobs in a trace")?;
         limits::at_most(self.stages, MAX_STAGES, "stages in a trace")?;
         limits::at_most(job.task_count(), MAX_TASKS_PER_JOB, "tasks in one job")?;

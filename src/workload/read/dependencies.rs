@@ -1,41 +1,58 @@
 //! Checks that jobs wait only for jobs that exist, and not in a circle.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
 use crate::model::{InputError, Origin, nearest};
 use crate::workload::listing::Entry;
 
-/// `dependents` says where each job that waits was stated.
-pub fn check(jobs: &[Entry], dependents: &[(String, Origin)]) -> Result<(), InputError> {
+/// How many jobs before its follower an awaited job is sought one by one.
+const NEAR: usize = 8;
+
+/// `dependents` holds the position of each job that waits, and where it was stated.
+pub fn check(jobs: &[Entry], dependents: &[(usize, Origin)]) -> Result<(), InputError> {
     if dependents.is_empty() {
         return Ok(());
     }
-    let error = |job: &Entry, cause: &str| {
-        let origin = dependents.iter().find(|(id, _)| *id == job.id()).map(|(_, origin)| origin.clone());
-        InputError::new(format!("the job `{}` {cause}", job.id())).at(origin)
+    let error = |position: usize, cause: &str| {
+        let origin = dependents.iter().find(|(known, _)| *known == position).map(|(_, origin)| origin.clone());
+        InputError::new(format!("the job `{}` {cause}", jobs[position].id())).at(origin)
     };
-    let positions: FxHashMap<&str, usize> = jobs.iter().enumerate().map(|(i, job)| (job.id(), i)).collect();
-    let mut followers = vec![Vec::new(); jobs.len()];
-    for (position, job) in jobs.iter().enumerate() {
-        for id in job.after() {
-            let Some(&awaited) = positions.get(id.as_str()) else {
-                let meant = nearest(id, jobs.iter().map(Entry::id));
-                let help = meant.map(|id| format!("did you mean `{id}`?"));
-                return Err(InputError { help, ..error(job, &format!("waits for `{id}`, but no job has that id")) });
-            };
-            followers[awaited].push(position);
+    let positions: OnceCell<FxHashMap<&str, usize>> = OnceCell::new();
+    let position_of = |id: &str, follower: usize| {
+        // The steps of a pipeline are usually listed together, and then no table is needed.
+        let near = (follower.saturating_sub(NEAR)..follower).rfind(|&position| jobs[position].id() == id);
+        near.or_else(|| positions.get_or_init(|| jobs.iter().map(Entry::id).zip(0..).collect()).get(id).copied())
+    };
+    let mut waits = Vec::new();
+    for &(follower, _) in dependents {
+        for id in jobs[follower].after() {
+            let awaited = position_of(id, follower).ok_or_else(|| InputError {
+                help: nearest(id, jobs.iter().map(Entry::id)).map(|id| format!("did you mean `{id}`?")),
+                ..error(follower, &format!("waits for `{id}`, but no job has that id"))
+            })?;
+            waits.push((awaited, follower));
         }
     }
+    let stuck = first_stuck(jobs, waits);
+    stuck.map_or(Ok(()), |stuck| Err(error(stuck, "can never start: the jobs that it waits for form a circle")))
+}
+
+/// `waits` pairs each awaited job with its follower.
+fn first_stuck(jobs: &[Entry], mut waits: Vec<(usize, usize)>) -> Option<usize> {
+    if waits.iter().all(|(awaited, follower)| awaited < follower) {
+        return None;
+    }
+    waits.sort_unstable();
     let mut awaiting: Vec<usize> = jobs.iter().map(|job| job.after().len()).collect();
     let mut ready: Vec<usize> = (0..jobs.len()).filter(|&position| awaiting[position] == 0).collect();
     while let Some(done) = ready.pop() {
-        for &follower in &followers[done] {
+        let first = waits.partition_point(|&(awaited, _)| awaited < done);
+        for &(_, follower) in waits[first..].iter().take_while(|&&(awaited, _)| awaited == done) {
             awaiting[follower] -= 1;
             ready.extend((awaiting[follower] == 0).then_some(follower));
         }
     }
-    match awaiting.iter().position(|&count| count > 0) {
-        Some(stuck) => Err(error(&jobs[stuck], "can never start: the jobs that it waits for form a circle")),
-        None => Ok(()),
-    }
+    awaiting.iter().position(|&count| count > 0)
 }

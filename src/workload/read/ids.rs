@@ -13,7 +13,7 @@ pub struct Ids {
     /// The position of the longest id, and of those the last in alphabetical order.
     greatest: usize,
     /// The hash of each id, and its job's position, as far as it has been needed.
-    positions: HashTable<(u64, usize)>,
+    positions: HashTable<(u32, u32)>,
 }
 
 impl Ids {
@@ -24,10 +24,21 @@ impl Ids {
             return true;
         }
         for (position, job) in jobs.iter().enumerate().skip(self.positions.len()) {
-            let hash = FxBuildHasher.hash_one(job.id());
-            self.positions.insert_unique(hash, (hash, position), |&(hash, _)| hash);
+            let hash = short_hash(job.id());
+            self.positions.insert_unique(widened(hash), (hash, position as u32), |&(hash, _)| widened(hash));
         }
-        let hash = FxBuildHasher.hash_one(id);
-        self.positions.find(hash, |&(known, position)| known == hash && jobs[position].id() == id).is_none()
+        let hash = short_hash(id);
+        let is_same = |&(known, position): &(u32, u32)| known == hash && jobs[position as usize].id() == id;
+        self.positions.find(widened(hash), is_same).is_none()
     }
+}
+
+/// Half the bits, because the table's cost is in cache misses.
+fn short_hash(id: &str) -> u32 {
+    FxBuildHasher.hash_one(id) as u32
+}
+
+/// The table uses both ends of a hash.
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }

@@ -5,7 +5,7 @@ use super::input::Input;
 use super::sls::{MAP_PRIORITY, REDUCE_PRIORITY};
 use super::{Collector, Format};
 use crate::model::{InputError, Millis, Size};
-use crate::workload::listing::Row;
+use crate::workload::listing::{Entry, Row};
 use crate::workload::{Framework, Job, MapReduce, Master, Stage, limits};
 
 const MAP_BYTES: u64 = 128 << 20;
@@ -107,14 +107,17 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
     Ok(())
 }
 
-fn add(sample: &Sample, template: usize, out: &mut Collector) -> Result<(), InputError> {
+fn add(sample: &Sample, template: u32, out: &mut Collector) -> Result<(), InputError> {
     let tasks = sample.tasks();
     tasks.iter().try_for_each(|&(count, duration_ms)| out.check_tasks(0, count, duration_ms, 0))?;
     let submit_ms = sample.submit_seconds.saturating_mul(1000).min(1 << 62) as Millis;
     let submit_ms = limits::time_ms("the time in ms", submit_ms)?;
     let id = if sample.id.is_empty() { out.unstated_id().into() } else { sample.id.into() };
     let (user, queue) = (out.user(None), out.queue(None));
-    out.add(Row { template, id, name: None, user, queue, submit_ms, deadline_ms: None, tasks })
+    let (counts, durations_ms) = (tasks.map(|(count, _)| count as u32), tasks.map(|(_, ms)| ms));
+    let row =
+        Row { template, id, name: None, user, queue, after: Box::default(), deadline_ms: None, counts, durations_ms };
+    out.add(Entry::Row(submit_ms, row.into()))
 }
 
 fn template(stages: Vec<Stage>) -> Job {

@@ -1,7 +1,5 @@
 //! What one cell can hold. `unit` is the unit that its heading gives to bare numbers, or empty.
 
-use std::borrow::Cow;
-
 use crate::model::Millis;
 use crate::model::units::{parse_duration_in, parse_memory_in};
 use crate::workload::read::clock;
@@ -24,16 +22,17 @@ pub enum When {
 }
 
 pub fn when(text: &str, unit: &str) -> Result<When, String> {
-    if !text.bytes().any(|byte| matches!(byte, b':' | b'-' | b'/' | b'.')) {
-        offset_or_date(text, unit)
-    } else if let Some(ms) = clock::date_time_ms(text) {
-        Ok(When::Date(ms))
-    } else if let Some(ms) = clock::time_of_day_ms(text) {
-        Ok(When::TimeOfDay(ms))
-    } else if text.contains(':') || text.matches(['/', '.', '-']).count() > 1 {
-        Err(format!("`{text}` is not a time such as 09:30, or a date with the year first such as 2024-03-01 09:30"))
-    } else {
-        offset_or_date(text, unit)
+    let moment = match text.bytes().find(|byte| matches!(byte, b':' | b'-' | b'/' | b'.')) {
+        None => return offset_or_date(text, unit),
+        Some(b':') => clock::time_of_day_ms(text).map(When::TimeOfDay),
+        Some(_) => clock::date_time_ms(text).map(When::Date),
+    };
+    match moment {
+        Some(moment) => Ok(moment),
+        None if text.contains(':') || text.matches(['/', '.', '-']).count() > 1 => {
+            Err(format!("`{text}` is not a time such as 09:30, or a date with the year first such as 2024-03-01 09:30"))
+        }
+        None => offset_or_date(text, unit),
     }
 }
 
@@ -42,32 +41,37 @@ fn offset_or_date(text: &str, unit: &str) -> Result<When, String> {
 }
 
 pub fn duration_ms(text: &str, unit: &str) -> Result<Millis, String> {
-    match text.bytes().filter(|byte| *byte == b':').count() {
-        0 => parse_duration_in(&with_point(text)?, unit).map_err(|cause| match unit {
-            "" if text.parse::<f64>().is_ok() => {
-                format!("{cause}; or name one in the heading, as in `duration (min)`")
-            }
+    match text.bytes().position(|byte| byte == b':') {
+        None => with_point(text, |text| parse_duration_in(text, unit)).map_err(|cause| match unit {
+            "" if text.parse::<f64>().is_ok() => format!("{cause}; or name one in the heading, as in `duration (min)`"),
             _ => cause,
         }),
-        1 => Err(format!("`{text}` could be hours or minutes: write it as 0:05:00 or 5m")),
-        _ => clock::time_of_day_ms(text).ok_or_else(|| format!("`{text}` is not a duration such as 1:30:00")),
+        Some(first) if text[first + 1..].contains(':') => {
+            clock::time_of_day_ms(text).ok_or_else(|| format!("`{text}` is not a duration such as 1:30:00"))
+        }
+        Some(_) => Err(format!("`{text}` could be hours or minutes: write it as 0:05:00 or 5m")),
     }
 }
 
 pub fn memory_mb(text: &str, unit: &str) -> Result<i64, String> {
-    parse_memory_in(&with_point(text)?, unit)
+    with_point(text, |text| parse_memory_in(text, unit))
 }
 
-/// Turns a decimal comma into a point.
-fn with_point(text: &str) -> Result<Cow<'_, str>, String> {
+pub fn ids(text: &str) -> Box<[String]> {
+    text.split([',', ';', '|']).map(trimmed).filter(|id| !id.is_empty()).map(String::from).collect()
+}
+
+/// Turns a decimal comma into a point for `parse`.
+#[inline]
+fn with_point(text: &str, parse: impl Fn(&str) -> Result<i64, String>) -> Result<i64, String> {
     if !text.bytes().any(|byte| byte == b',') {
-        return Ok(text.into());
+        return parse(text);
     }
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     if let Some((_, fraction)) = number.trim().split_once(',').filter(|(_, fraction)| fraction.len() == 3) {
         return Err(format!("`{text}` could have a decimal comma or a separator before {fraction}: write it without"));
     }
-    Ok((number.replace(',', ".") + unit).into())
+    parse(&(number.replace(',', ".") + unit))
 }
 
 /// A whole number, perhaps with separators between its thousands or with zeros after its point.

@@ -12,7 +12,7 @@ use super::Collector;
 use super::input::{Input, unreadable};
 use crate::model::{InputError, Millis, Origin, Size};
 use crate::workload::limits::{self, MAX_AMOUNT, MAX_ROW_BYTES, MAX_TASKS_PER_JOB};
-use crate::workload::listing::Row;
+use crate::workload::listing::{Entry, Row};
 use crate::workload::{Job, Master, Stage};
 use cell::When;
 use header::{Column, Header, Heading};
@@ -72,7 +72,7 @@ impl<R: Read> Read for RowLimit<R> {
 struct Sheet {
     /// Whether submission times have dates.
     dated: Option<bool>,
-    templates: FxHashMap<Shape, usize>,
+    templates: FxHashMap<Shape, u32>,
 }
 
 /// What many rows have in common.
@@ -86,15 +86,16 @@ struct Shape {
 }
 
 impl Shape {
-    fn template(&self, out: &mut Collector) -> Job {
+    fn add_template(&self, out: &mut Collector) -> u32 {
         let size = Size::new(self.memory_mb, self.vcores);
-        Job {
+        let stages = vec![Stage { name: out.name("tasks"), size, ..Stage::default() }];
+        out.add_template(Job {
             priority: self.priority,
             label: self.label.clone(),
             master: Master { size: Size::new(self.master_mb, 1), ..Master::default() },
-            stages: vec![Stage { name: out.name("tasks"), size, ..Stage::default() }],
+            stages,
             ..Job::default()
-        }
+        })
     }
 }
 
@@ -106,18 +107,23 @@ impl Sheet {
         if *self.dated.get_or_insert(dated) != dated {
             return Err(InputError::new("some submission times have a date and others do not"));
         }
-        let (mut row, shape) = (cells.row(&submit, out)?, cells.shape(out)?);
-        let Some(after) = cells.text(Column::After)? else {
-            row.template = *self.templates.entry(shape).or_insert_with_key(|shape| {
-                let template = shape.template(out);
-                out.add_template(template)
-            });
-            return out.add_stated(row, dated, origin);
+        let (When::After(submit_ms) | When::TimeOfDay(submit_ms) | When::Date(submit_ms)) = submit;
+        let name = cells.text(Column::Name)?;
+        // Where there is no other id, jobs wait for each other by name.
+        let id = cells.text(Column::Id)?.or(name.filter(|_| cells.header.get(Column::After).is_some()));
+        let (count, duration_ms) = cells.tasks(out)?;
+        let row = Row {
+            id: id.map_or_else(|| out.unstated_id().into(), Box::from),
+            name: name.map(Box::from),
+            user: out.user(cells.text(Column::User)?),
+            queue: out.queue(cells.text(Column::Queue)?),
+            after: cells.text(Column::After)?.map(cell::ids).unwrap_or_default(),
+            deadline_ms: cells.deadline_ms(&submit, submit_ms)?,
+            counts: [count as u32, 0],
+            durations_ms: [duration_ms, 0],
+            template: *self.templates.entry(cells.shape(out)?).or_insert_with_key(|shape| shape.add_template(out)),
         };
-        let after = after.split([',', ';', '|']).map(str::trim).filter(|id| !id.is_empty());
-        let mut job = Job { after: after.map(String::from).collect(), ..shape.template(out) };
-        row.fill(&mut job);
-        out.add_stated(job, dated, origin)
+        out.add_stated(Entry::Row(submit_ms, row.into()), dated, origin)
     }
 }
 
@@ -164,7 +170,7 @@ impl<'a> Cells<'a> {
         column: Column,
         parse: impl FnOnce(&str, &str) -> Result<T, String>,
     ) -> Result<Option<T>, InputError> {
-        let Some((heading, text)) = self.header.get(column).zip(self.text(column)?) else { return Ok(None) };
+        let (Some(heading), Some(text)) = (self.header.get(column), self.text(column)?) else { return Ok(None) };
         parse(text, heading.unit).map(Some).map_err(|cause| in_column(heading, &cause))
     }
 
@@ -173,24 +179,6 @@ impl<'a> Cells<'a> {
         self.parsed(column, parse)?.ok_or_else(|| {
             let heading = self.header.get(column).map_or("", |heading| &heading.text);
             InputError::new(format!("this row has no `{heading}`")).help("each row must be one job")
-        })
-    }
-
-    /// All but the template.
-    fn row(&self, submit: &When, out: &mut Collector) -> Result<Row, InputError> {
-        let (&When::After(submit_ms) | &When::TimeOfDay(submit_ms) | &When::Date(submit_ms)) = submit;
-        let name = self.text(Column::Name)?;
-        // Where there is no other id, jobs wait for each other by name.
-        let id = self.text(Column::Id)?.or(name.filter(|_| self.header.get(Column::After).is_some()));
-        Ok(Row {
-            template: 0,
-            id: id.map_or_else(|| out.unstated_id().into(), Box::from),
-            name: name.map(Box::from),
-            user: out.user(self.text(Column::User)?),
-            queue: out.queue(self.text(Column::Queue)?),
-            submit_ms,
-            deadline_ms: self.deadline_ms(submit, submit_ms)?,
-            tasks: [self.tasks(out)?, (0, 0)],
         })
     }
 
