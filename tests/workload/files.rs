@@ -143,6 +143,12 @@ fn a_bare_list_loses_no_application_at_the_end_of_the_readers_window() {
 }
 
 #[test]
+fn empty_answers_are_passed_over() {
+    let answers = sample_text("apps.json");
+    assert_eq!(jobs(&read(answers.clone() + &"{}".repeat(200_000) + &answers).unwrap()), jobs(&sample("apps.json")));
+}
+
+#[test]
 fn lines_still_count_after_many_blocks() {
     let rows: String = (0..30_000).map(|second| format!("j{second} {second} 1 0 0 0\n")).collect();
     assert_eq!(jobs(&read(&rows).unwrap()).len(), 30_000);

@@ -17,6 +17,8 @@ pub struct Hosts {
     by_name: FxHashMap<String, HostRef>,
     /// Whether a file lists the whole cluster, so that the hosts of tasks add no node.
     cluster_is_listed: bool,
+    /// The latest count of numbered nodes and of their racks, which a trace may repeat with each job.
+    numbered: (i64, i64),
 }
 
 impl Hosts {
@@ -85,6 +87,9 @@ impl Hosts {
     pub fn describe_numbered(&mut self, count: i64, racks: i64) -> Result<(), InputError> {
         limits::within("the number of nodes", count, 0, MAX_HOSTS as i64)?;
         let racks = racks.min(count).max(1);
+        if std::mem::replace(&mut self.numbered, (count, racks)) == (count, racks) {
+            return Ok(());
+        }
         (0..count).try_for_each(|i| {
             self.describe(Node { name: format!("node{i}"), rack: format!("rack{}", i % racks), ..Node::default() })
         })

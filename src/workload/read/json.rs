@@ -224,7 +224,7 @@ impl Json {
             _ => json.array(&mut element),
         };
         self.records(|json| {
-            if json.next_string()?.is_some_and(|key| key != plural && key != singular) {
+            if json.first_key()?.is_some_and(|key| key != plural && key != singular) {
                 return elements(json);
             }
             json.object(|json, key| match key {
@@ -237,12 +237,17 @@ impl Json {
         })
     }
 
-    /// Looks ahead to the next quoted text.
-    fn next_string(&mut self) -> Result<Option<&str>, InputError> {
-        while self.window[self.position..].match_indices('"').nth(1).is_none() && !self.at_end && !self.crowded {
+    /// Looks ahead to the first key of the next object.
+    fn first_key(&mut self) -> Result<Option<String>, InputError> {
+        loop {
+            let rest = self.window[self.position..].trim_start_matches(['[', '{', ' ', '\t', '\r', '\n']);
+            let key = rest.strip_prefix('"').and_then(|quoted| quoted.split_once('"'));
+            let is_cut = key.is_none() && (rest.is_empty() || rest.starts_with('"'));
+            if !is_cut || self.at_end || self.crowded {
+                return Ok(key.map(|(key, _)| key.into()));
+            }
             self.refill()?;
         }
-        Ok(self.window[self.position..].split('"').nth(1))
     }
 
     #[inline]
