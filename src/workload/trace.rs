@@ -241,6 +241,9 @@ impl Tasks {
         if hosts.is_empty() && self.hosts.is_empty() {
             self.durations.push(count, duration_ms);
         } else {
+            // Growth by doubling could take twice what millions of them need.
+            self.hosts.reserve(count * hosts.len());
+            self.host_ends.reserve(count);
             (0..count).for_each(|_| self.push(duration_ms, hosts));
         }
     }

@@ -46,6 +46,7 @@ fn mistakes_in_other_programs_files() {
 #[test]
 fn counts_past_a_limit_are_refused_before_they_cost_memory() {
     refuses("native.json", "\"count\": 30", "\"count\": 99999999999", Some(5), "10,000,000");
+    refuses("native.json", "\"min\": 1, \"max\": 8", "\"count\": 1000001", Some(5), "between 0 and 1,000,000");
     refuses("sls.json", "\"count\": 2", "\"count\": 99999999999", Some(2), "10,000,000");
     refuses("sls.json", "\"job.count\": 2", "\"job.count\": 99999999", Some(7), "1,500,000");
     refuses("sls.json", "\"num.nodes\": 3", "\"num.nodes\": 99999999", Some(1), "1,000,000");

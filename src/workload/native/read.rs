@@ -157,6 +157,7 @@ fn pool(stated: &wire::Executors) -> Result<Executors, InputError> {
         limits::within("`slots`", stated.slots.map_or(size.vcores.max(1), i64::from), 1, MAX_SLOTS.into())? as u32;
     let (min, max) = (stated.count.or(stated.min).unwrap_or(0), stated.count.or(stated.max).unwrap_or(MAX_EXECUTORS));
     let initial = stated.initial.unwrap_or(min);
+    limits::within("the number of executors", min.into(), 0, MAX_EXECUTORS.into())?;
     limits::within("the most executors", max.into(), i64::from(min.max(1)), MAX_EXECUTORS.into())?;
     limits::within("`initial`", initial.into(), min.into(), max.into())?;
     let (idle_ms, backlog_ms) = (ms(stated.idle).unwrap_or(60_000), ms(stated.backlog).unwrap_or(1000));
