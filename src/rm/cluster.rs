@@ -143,7 +143,7 @@ impl Cluster {
     pub fn held_on(&self, node: NodeId) -> impl DoubleEndedIterator<Item = Held> + ExactSizeIterator {
         self.node(node).held.iter().map(|slot| &self.store[*slot]).map(|record| {
             let Container { id, size, is_master, .. } = record.container;
-            Held { id, size, is_master, is_launched: self.is_launched(record) }
+            Held { id, size, is_master, has_ended: record.has_ended, is_launched: self.is_launched(record) }
         })
     }
 

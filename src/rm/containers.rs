@@ -115,6 +115,7 @@ impl Cluster {
     pub(super) fn end(&mut self, id: ContainerId, exit: Exit) -> Option<Container> {
         let slot = self.slot_of(id)?;
         let (container, is_launched) = (self.store[slot].container, self.is_launched(&self.store[slot]));
+        self.store[slot].has_ended = true;
         let size = self.size(container.size);
         let attempt = &mut self.apps[id.app].attempt;
         attempt.containers.remove(id.number);
@@ -206,7 +207,7 @@ impl Cluster {
             self.apps[container.id.app].note_run_on(container.node);
         }
         let attempt = &mut self.apps[container.id.app].attempt;
-        let slot = self.store.insert(Record { container, launch });
+        let slot = self.store.insert(Record { container, launch, has_ended: false });
         attempt.containers.insert(container.id.number, slot);
         attempt.used += size;
         self.used += size;

@@ -44,6 +44,8 @@ pub struct Held {
     pub size: SizeId,
     /// Whether the node has reported it running.
     pub is_launched: bool,
+    /// Whether it is over for its application.
+    pub has_ended: bool,
     pub is_master: bool,
 }
 

@@ -7,6 +7,8 @@ use super::Container;
 pub(super) struct Record {
     pub container: Container,
     pub launch: Launch,
+    /// Whether it is over for its application.
+    pub has_ended: bool,
 }
 
 /// Whether a container's node has reported it running, and not yet reported its end.

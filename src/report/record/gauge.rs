@@ -27,7 +27,8 @@ impl Gauge {
 
     #[inline]
     pub(super) fn rough_area(&self, now: Millis) -> f64 {
-        #[cold]
+        // Kept apart, or the compiler takes this slow way for every area.
+        #[inline(never)]
         fn slowly(area: i128) -> f64 {
             area as f64
         }

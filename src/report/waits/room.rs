@@ -28,6 +28,7 @@ struct Entry {
     containers: i32,
     /// Whether it lacks room for even the smallest container.
     is_spent: bool,
+    is_there: bool,
     is_reserved: bool,
     is_lingering: bool,
 }
@@ -74,11 +75,14 @@ impl Room {
     #[inline]
     pub(in crate::report) fn catch_up(&mut self, rm: &ResourceManager) {
         let cluster = rm.cluster();
-        self.free_by_partition.resize(cluster.partitions.len(), Resource::ZERO);
         while let Some(id) = self.noted.pop() {
-            let (node, mut smallest) = (cluster.node(id), cluster.site.minimum_allocation);
-            smallest[Resource::MEMORY] = smallest.memory_mb().max(1);
-            self.copy(node, !rm.policy().fits(&smallest, &node.free));
+            let node = cluster.node(id);
+            if !self.entries[id.index()].shows(node) {
+                let mut smallest = cluster.site.minimum_allocation;
+                smallest[Resource::MEMORY] = smallest.memory_mb().max(1);
+                self.free_by_partition.resize(cluster.partitions.len(), Resource::ZERO);
+                self.copy(node, !rm.policy().fits(&smallest, &node.free));
+            }
             let entry = &mut self.entries[id.index()];
             let lingers = node.state != NodeState::Gone && node.held_count() as i32 != entry.containers;
             if lingers && !std::mem::replace(&mut entry.is_lingering, true) {
@@ -104,11 +108,14 @@ impl Room {
     fn copy(&mut self, node: &Node, is_spent: bool) {
         let old = self.entries[node.id.index()];
         let entry = match node.state {
-            NodeState::Gone => Entry { free: Resource::ZERO, is_spent: true, is_reserved: false, ..old },
+            NodeState::Gone => {
+                Entry { free: Resource::ZERO, is_spent: true, is_there: false, is_reserved: false, ..old }
+            }
             _ => Entry {
                 free: node.free,
                 partition: node.partition,
                 is_spent,
+                is_there: true,
                 is_reserved: node.reservation.is_some(),
                 ..old
             },
@@ -125,7 +132,7 @@ impl Room {
     }
 
     pub(super) fn free_in(&self, partition: PartitionId) -> Resource {
-        self.free_by_partition[partition.index()]
+        self.free_by_partition.get(partition.index()).copied().unwrap_or_default()
     }
 
     /// `size` must be 0 in each type that the scheduler does not count.
@@ -163,6 +170,15 @@ impl Room {
 }
 
 impl Entry {
+    /// A node that loses a container and gains another is often just as it was.
+    #[inline]
+    fn shows(&self, node: &Node) -> bool {
+        self.is_there
+            && node.state != NodeState::Gone
+            && (self.free - node.free).is_zero()
+            && self.is_reserved == node.reservation.is_some()
+    }
+
     fn stranded_mb(&self) -> i64 {
         if self.is_spent { self.free.memory_mb().max(0) } else { 0 }
     }

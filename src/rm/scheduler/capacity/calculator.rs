@@ -16,24 +16,24 @@ pub(super) struct Calculator {
 }
 
 impl Calculator {
-    #[inline]
+    #[inline(always)]
     pub fn compare(&self, total: &Resource, a: &Resource, b: &Resource) -> Ordering {
         if self.dominant { compare_shares(total, a, b) } else { a.memory_mb().cmp(&b.memory_mb()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn less(&self, total: &Resource, a: &Resource, b: &Resource) -> bool {
         self.compare(total, a, b).is_lt()
     }
 
     /// The smaller operand, whole; the first on a tie.
-    #[inline]
+    #[inline(always)]
     pub fn min(&self, total: &Resource, a: Resource, b: Resource) -> Resource {
         if self.less(total, &b, &a) { b } else { a }
     }
 
     /// The larger operand, whole; the first on a tie.
-    #[inline]
+    #[inline(always)]
     pub fn max(&self, total: &Resource, a: Resource, b: Resource) -> Resource {
         if self.less(total, &a, &b) { b } else { a }
     }
@@ -60,18 +60,18 @@ impl Calculator {
         !self.fits(amount, &Resource::ZERO)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn round_up(&self, amount: Resource) -> Resource {
         self.each(&amount, round_up)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn round_down(&self, amount: Resource) -> Resource {
         self.each(&amount, round_down)
     }
 
     /// Multiplies, then rounds up to the step.
-    #[inline]
+    #[inline(always)]
     pub fn mul_up(&self, amount: &Resource, factor: f64) -> Resource {
         let whole = |product: f64| if self.dominant { ceil(product as f32) } else { (product + 0.5) as i64 };
         self.round_up(self.each(amount, |value, _| whole(value as f64 * factor)))
@@ -84,7 +84,7 @@ impl Calculator {
     }
 
     /// Divides in `f32` and rounds up to whole units. A divisor of 0 gives 0.
-    #[inline]
+    #[inline(always)]
     pub fn ceil_div(&self, amount: &Resource, divisor: f32) -> Resource {
         self.each(amount, |value, _| if divisor == 0.0 { 0 } else { ceil(value as f32 / divisor) })
     }

@@ -49,10 +49,12 @@ impl Capacity {
         self.restart_delays(cluster, route, proposal);
         let (leaf, size) = (self.apps[proposal.app].leaf, cluster.size(proposal.size));
         let evictions = self.evictions(cluster, leaf, cluster.node(node), &size).unwrap_or_default();
+        let freed = match proposal.action {
+            Action::Reserve => Some(Resource::ZERO),
+            Action::Grant | Action::Swap(_) => self.freed_by(cluster, &evictions, cluster.node(node), &size),
+        };
         let is_allowed = cluster.node(node).state == NodeState::Running
-            && self
-                .freed_by(cluster, &evictions)
-                .is_some_and(|freed| self.is_within_limits(cluster, route, proposal, A::of(&freed)));
+            && freed.is_some_and(|freed| self.is_within_limits(cluster, route, proposal, A::of(&freed)));
         if is_allowed {
             self.commit(cluster, node, proposal, &evictions);
         }

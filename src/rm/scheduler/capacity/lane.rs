@@ -41,6 +41,7 @@ pub(super) struct Stop {
     pub memo: Memo,
     /// Whether its usage or asks have changed since its parent last sorted it. Its ancestors are then stale too.
     pub is_stale: bool,
+    parent: Option<QueueId>,
     /// The children that have asks for this lane, in the order in which they are offered a node.
     pub order: Vec<Turn>,
     stale_children: Vec<QueueId>,
@@ -92,7 +93,8 @@ impl Capacity {
 
     #[cold]
     fn add_lane(&mut self, cluster: &Cluster, route: Route) -> usize {
-        let mut stops: Vec<Stop> = self.queues.iter().map(|_| Stop { is_stale: true, ..Stop::default() }).collect();
+        let stop_for = |queue: &Queue| Stop { is_stale: true, parent: queue.parent, ..Stop::default() };
+        let mut stops: Vec<Stop> = self.queues.iter().map(stop_for).collect();
         for parent in cluster.queues.iter() {
             let mut children = cluster.queues.children(parent).to_vec();
             // An insertion sort, because the comparison is not transitive if only some siblings have absolute resources.
@@ -148,15 +150,20 @@ impl Capacity {
         }
     }
 
-    fn mark_stale(&mut self, lane: usize, queue: QueueId) {
-        if let Some(parent) = self.queue(queue).parent {
-            if !self.lanes[lane].stops[parent.index()].is_stale {
-                self.mark_stale(lane, parent);
-            }
-            self.lanes[lane].stops[parent.index()].stale_children.push(queue);
+    /// Forgets the memos of a leaf and its ancestors, and has them sorted again.
+    fn mark_stale(&mut self, lane: usize, leaf: QueueId) {
+        let stops = &mut self.lanes[lane].stops[..];
+        let (mut id, mut has_visits) = (leaf, false);
+        while !std::mem::replace(&mut stops[id.index()].is_stale, true) {
+            let stop = &mut stops[id.index()];
+            has_visits |= stop.memo.forget();
+            let Some(parent) = stop.parent else { break };
+            stops[parent.index()].stale_children.push(id);
+            id = parent;
         }
-        self.drop_memo(lane, queue);
-        self.lanes[lane].stops[queue.index()].is_stale = true;
+        if has_visits {
+            self.settle_in(lane, leaf);
+        }
     }
 
     /// A queue's usage as a part of its guarantee, or else of the partition.

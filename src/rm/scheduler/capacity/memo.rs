@@ -18,7 +18,7 @@ use crate::rm::{Cluster, KeySlot, Node};
 #[derive(Debug, Default)]
 #[repr(C)]
 pub(super) struct Memo {
-    /// How many more visits would go the same way, before some delay runs out. 0 means that there is no memo.
+    /// How many more visits would go the same way, before some delay runs out. With none, there is no memo.
     pub patience: i64,
     /// Visits that have not been passed down, and the number of the latest walk among them.
     visits: i64,
@@ -108,6 +108,13 @@ impl Memo {
         (bounds.slack, bounds.blocked) = (slack, A::default());
         self.watches.clear();
         self.offered.clear();
+    }
+
+    /// Makes it answer no more, and says whether it has visits to pass down.
+    #[inline]
+    pub fn forget(&mut self) -> bool {
+        self.patience = 0;
+        self.visits > 0
     }
 
     /// Ends the record of a visit that would have gone the same way with any room from `ample_room` up.
@@ -213,19 +220,16 @@ impl Capacity {
         Some(&self.lanes.iter().find(|lane| lane.route == route)?.stops[self.root.index()].memo)
     }
 
-    /// Forgets a memo, after those of the queue's ancestors.
-    #[inline(always)]
-    pub(super) fn drop_memo(&mut self, lane: usize, queue: QueueId) {
-        self.memo(lane, queue).patience = 0;
-        self.pass_down(lane, queue);
-    }
-
     /// Brings a leaf's counters and published limit up to date.
     pub(super) fn settle(&mut self, queue: QueueId) {
+        (0..self.lanes.len()).for_each(|lane| self.settle_in(lane, queue));
+    }
+
+    pub(super) fn settle_in(&mut self, lane: usize, queue: QueueId) {
         if let Some(parent) = self.queue(queue).parent {
-            self.settle(parent);
+            self.settle_in(lane, parent);
         }
-        (0..self.lanes.len()).for_each(|lane| self.pass_down(lane, queue));
+        self.pass_down(lane, queue);
     }
 
     pub(super) fn pass_down_all(&mut self, lane: usize, queue: QueueId) {
@@ -237,7 +241,7 @@ impl Capacity {
 
     /// Applies the visits that a queue has counted to its children, or to its applications.
     #[inline(always)]
-    fn pass_down(&mut self, lane: usize, queue: QueueId) {
+    pub(super) fn pass_down(&mut self, lane: usize, queue: QueueId) {
         let memo = self.memo(lane, queue);
         let visits = std::mem::take(&mut memo.visits);
         if visits > 0 && memo.entered {

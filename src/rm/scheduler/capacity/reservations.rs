@@ -47,7 +47,8 @@ impl Capacity {
         };
         match first_level(self, (key, node), may_relax, place) {
             Ok(_) if node.state != NodeState::Running => {}
-            Ok((_, Some(evictions))) if self.freed_by(cluster, &evictions).is_none() => {}
+            Ok((_, Some(evictions)))
+                if self.freed_by(cluster, &evictions, node, &cluster.size(reservation.size)).is_none() => {}
             Ok((locality, Some(evictions))) => {
                 self.untrack_reservation(cluster, &reservation);
                 let (container, change) = cluster.grant(app, slot, id, locality, reservation.size);

@@ -47,8 +47,8 @@ pub(super) struct User {
     pub generation: u32,
     pub usage: ByPartition<UserUsage>,
     pub weight: f32,
-    /// What they held in the generation before, if that was anything.
-    former_usage: Option<Box<ByPartition<UserUsage>>>,
+    /// What they held at the end of each earlier generation in which that was anything.
+    former_usages: Vec<(u32, ByPartition<UserUsage>)>,
     waiting_apps: i32,
     activated_apps: i32,
     /// The applications that make the user count as asking. This outlives being forgotten.
@@ -132,11 +132,8 @@ impl User {
 
     /// What Hadoop's record of that generation says. One that was forgotten stays as it was then.
     pub fn held_in(&self, generation: u32, partition: PartitionId) -> Resource {
-        let usage = match self.generation - generation {
-            0 => Some(&self.usage),
-            1 => self.former_usage.as_deref(),
-            _ => None,
-        };
+        let former = || self.former_usages.iter().rfind(|(of, _)| *of == generation).map(|(_, usage)| usage);
+        let usage = if generation == self.generation { Some(&self.usage) } else { former() };
         usage.map_or(Resource::ZERO, |usage| usage[partition].used)
     }
 
@@ -190,7 +187,7 @@ impl Users {
         (user.waiting_apps, user.activated_apps) = (0, 0);
         let usage = std::mem::take(&mut user.usage);
         let held_any = usage.iter().any(|(_, usage)| !usage.used.is_zero());
-        user.former_usage = held_any.then(|| Box::new(usage));
+        user.former_usages.extend(held_any.then_some((user.generation - 1, usage)));
         enlist(&mut self.present, slot);
     }
 
@@ -367,6 +364,16 @@ impl Users {
 
     /// The limit of a user of weight 1.
     pub fn limit(&self, terms: Terms, among: Among) -> Resource {
+        // With the setting a constant, all that concerns the other types is compiled away.
+        let by_memory = Calculator { dominant: false, ..*terms.calc };
+        match terms.calc.dominant {
+            true => self.work_out_limit(terms, among),
+            false => self.work_out_limit(Terms { calc: &by_memory, ..terms }, among),
+        }
+    }
+
+    #[inline(always)]
+    fn work_out_limit(&self, terms: Terms, among: Among) -> Resource {
         let Terms { calc, conf, share, total, .. } = terms;
         let totals = &self.totals[terms.partition];
         let guarantee = calc.max(total, share.min, calc.step);
@@ -394,7 +401,7 @@ impl Users {
 
 impl Terms<'_> {
     /// What `user-limit-factor` allows, before rounding.
-    #[inline]
+    #[inline(always)]
     pub fn most_for_one_user(&self) -> Resource {
         let Self { calc, conf, share, total, .. } = *self;
         match conf.user_limit_factor {

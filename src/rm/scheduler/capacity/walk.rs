@@ -47,7 +47,7 @@ impl Capacity {
     /// A visit that no memo answers. `slack` is the room that the queue's ancestors have left.
     #[inline(never)]
     fn visit<A: Amount>(&mut self, walk: &Walk<A>, queue: QueueId, slack: A) -> Option<Proposal> {
-        self.drop_memo(walk.lane, queue);
+        self.pass_down(walk.lane, queue);
         self.lanes[walk.lane].stops[queue.index()].memo.begin(self.walks, slack);
         let mut gate = self.gate(queue, walk.route.partition, slack);
         if walk.route.borrows {

@@ -124,10 +124,19 @@ impl Capacity {
         Some(condemned)
     }
 
-    /// What an allocation's evictions free, or `None` if Hadoop refuses it because some have ended already.
+    /// What a grant's evictions free. `None` if Hadoop refuses it: because some have ended already, or because the node
+    /// stays overdrawn, even in a type that the container lacks.
     #[inline]
-    pub(in super::super) fn freed_by(&self, cluster: &Cluster, evictions: &Evictions) -> Option<Resource> {
-        evictions.iter().map(|held| cluster.container(held.id).map(|_| cluster.size(held.size))).sum()
+    pub(in super::super) fn freed_by(
+        &self,
+        cluster: &Cluster,
+        evictions: &Evictions,
+        node: &Node,
+        size: &Resource,
+    ) -> Option<Resource> {
+        let freed: Option<Resource> =
+            evictions.iter().map(|held| cluster.container(held.id).map(|_| cluster.size(held.size))).sum();
+        freed.filter(|freed| self.calc.fits(size, &(node.free + *freed)))
     }
 
     /// A container of the allocating leaf itself is counted as room, but Hadoop does not kill it.

@@ -4,7 +4,9 @@
 //! through all their containers again. A survey holds until an application can spare a container there that it could
 //! not spare before. Such an application is watched.
 
-use crate::model::{AppId, NodeId, QueueId, Resource};
+use smallvec::SmallVec;
+
+use crate::model::{AppId, NodeId, QueueId, Resource, SizeId};
 use crate::rm::Cluster;
 use crate::rm::scheduler::fair::Fair;
 
@@ -36,21 +38,38 @@ impl Fair {
         self.preemption.surveys.get(node.index())?.as_ref()
     }
 
-    /// Finds out what a node could yield, and watches the applications that could add to that.
-    pub(super) fn survey(&mut self, cluster: &Cluster, node: NodeId) {
-        let mut spare = [Resource::ZERO; 2];
+    /// A quick test that needs no order: whether there would be room if each container were judged alone. If not, it
+    /// notes what the node could yield, and watches the applications that could add to that.
+    pub(super) fn might_make_room(
+        &mut self,
+        cluster: &Cluster,
+        node: NodeId,
+        size: &Resource,
+        takes_masters: bool,
+    ) -> bool {
+        let room = self.unpromised_room(cluster, node);
+        let (mut lacking, mut spare) = (*size - room, [Resource::ZERO; 2]);
+        let mut needy = SmallVec::<[(AppId, SizeId); 64]>::new();
         for held in cluster.held_on(node) {
-            let size = cluster.size(held.size);
-            if self.can_spare(cluster, &held, Resource::ZERO) {
-                spare[usize::from(held.is_master)] += size;
-            } else if self.apps.get(held.id.app).is_some_and(|app| !self.keeps_share_without(app, size)) {
-                self.watch(held.id.app, size);
+            if lacking.fits_in(&Resource::ZERO) {
+                break;
+            }
+            let (Some(app), amount) = (self.apps.get(held.id.app), cluster.size(held.size)) else { continue };
+            if !self.keeps_share_without(app, amount) {
+                needy.push((held.id.app, held.size));
+            } else if self.may_lose(app, &held) {
+                spare[usize::from(held.is_master)] += amount;
+                lacking -= if takes_masters || !held.is_master { amount } else { Resource::ZERO };
             }
         }
-        let [from_workers, from_masters] = spare.map(memory_and_vcores);
-        let room = memory_and_vcores(self.unpromised_room(cluster, node));
+        if lacking.fits_in(&Resource::ZERO) {
+            return true;
+        }
+        needy.into_iter().for_each(|(app, size)| self.watch(app, cluster.size(size)));
+        let [room, from_workers, from_masters] = [room, spare[0], spare[1]].map(memory_and_vcores);
         self.preemption.surveys.resize(cluster.nodes.len(), None);
         self.preemption.surveys[node.index()] = Some(Survey { room, from_workers, from_masters });
+        false
     }
 
     fn watch(&mut self, id: AppId, size: Resource) {

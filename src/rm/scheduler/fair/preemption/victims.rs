@@ -88,7 +88,6 @@ impl Hunt {
             }
             let node = in_place.unwrap_or(fair.roster.hadoop_order())[passed[kept]];
             if !fair.might_make_room(cluster, node, &size, aim.takes_masters) {
-                fair.survey(cluster, node);
                 passed.remove(kept);
                 continue;
             }
@@ -111,29 +110,18 @@ impl Fair {
         what_is_left(cluster.node(node).free, reserved.unwrap_or_default() + self.claimed_on(node))
     }
 
-    /// A quick test that needs no order: whether there would be room if each container were judged alone.
-    #[inline]
-    fn might_make_room(&self, cluster: &Cluster, node: NodeId, size: &Resource, takes_masters: bool) -> bool {
-        let mut room = self.unpromised_room(cluster, node);
-        let candidates = cluster.held_on(node).filter(|held| takes_masters || !held.is_master);
-        size.fits_in(&room)
-            || candidates.filter(|held| self.can_spare(cluster, held, Resource::ZERO)).any(|held| {
-                room += cluster.size(held.size);
-                size.fits_in(&room)
-            })
-    }
-
     /// Takes every container that can be spared until there is room: ApplicationMasters last, the others in reverse.
     fn victims_on(&self, cluster: &Cluster, node: NodeId, size: &Resource) -> Option<Victims> {
         let held = cluster.held_in_hadoop_order(node);
         let (workers, masters) =
             (held.iter().rev().filter(|held| !held.is_master), held.iter().filter(|held| held.is_master));
-        let is_in_play = |held: &&Held| self.apps.get(held.id.app).is_some_and(|app| !self.is_marked(app, held));
         let mut victims = Victims { node, containers: Vec::new(), masters: 0 };
         let mut room = self.unpromised_room(cluster, node);
-        for held in workers.chain(masters).filter(is_in_play) {
+        for held in workers.chain(masters) {
+            let Some(app) = self.apps.get(held.id.app).filter(|app| !self.is_marked(app, held)) else { continue };
             let of_same_app = victims.containers.iter().filter(|victim| victim.id.app == held.id.app);
-            if self.can_spare(cluster, held, of_same_app.map(|victim| cluster.size(victim.size)).sum()) {
+            let taken = of_same_app.chain([held]).map(|victim| cluster.size(victim.size)).sum();
+            if self.may_lose(app, held) && self.keeps_share_without(app, taken) {
                 victims.containers.push(*held);
                 victims.masters += usize::from(held.is_master);
                 room += cluster.size(held.size);
@@ -145,15 +133,15 @@ impl Fair {
         None
     }
 
-    /// Whether a container may become a victim, when `also_taken` from the same application already is.
+    /// Whether a container may become a victim, if its application can spare it.
     #[inline]
-    pub(super) fn can_spare(&self, cluster: &Cluster, held: &Held, also_taken: Resource) -> bool {
-        self.apps.get(held.id.app).is_some_and(|app| {
-            self.keeps_share_without(app, also_taken + cluster.size(held.size))
-                && (!held.is_master || app.preemption.may_lose_master)
-                && !self.is_marked(app, held)
-                && cluster.container(held.id).is_some()
-        })
+    pub(super) fn may_lose(&self, app: &Tenant, held: &Held) -> bool {
+        !held.has_ended && (!held.is_master || app.preemption.may_lose_master) && !self.is_marked(app, held)
+    }
+
+    #[inline]
+    fn is_marked(&self, app: &Tenant, held: &Held) -> bool {
+        !app.preemption.marked.is_zero() && self.preemption.marked.contains(&held.id)
     }
 
     /// Whether an application can be preempted by this much, on top of its victims so far, and keep its fair share.
@@ -161,9 +149,5 @@ impl Fair {
     pub(super) fn keeps_share_without(&self, app: &Tenant, amount: Resource) -> bool {
         let (leaf, left) = (&self.queues[app.queue], app.usage - app.preemption.marked - amount);
         leaf.settings.preemptable && !self.scale.is_below(leaf.policy, &left, &leaf.share_of(app))
-    }
-
-    fn is_marked(&self, app: &Tenant, held: &Held) -> bool {
-        !app.preemption.marked.is_zero() && self.preemption.marked.contains(&held.id)
     }
 }
