@@ -57,10 +57,6 @@ impl<T> AppTable<T> {
         None
     }
 
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }

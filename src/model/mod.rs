@@ -7,10 +7,12 @@ mod error;
 mod ids;
 mod prefetch;
 mod queue_limits;
+#[doc(hidden)]
 pub mod random;
 mod resource;
 mod rhythm;
 mod toml_file;
+#[doc(hidden)]
 pub mod units;
 
 pub use app_table::AppTable;
@@ -23,7 +25,7 @@ pub(crate) use prefetch::{prefetch, prefetch_end, prefetch_head};
 pub(crate) use queue_limits::{MAX_QUEUE_DEPTH, check_queue_count, check_queue_depth};
 pub use resource::{MAX_RESOURCE_TYPES, Resource, ResourceTypes, Size};
 pub use rhythm::Rhythm;
-pub use toml_file::{TomlFile, nearest};
+pub(crate) use toml_file::{TomlFile, nearest};
 
 /// A moment or a duration, in milliseconds.
 pub type Millis = i64;

@@ -23,20 +23,25 @@ mod waits;
 pub use apps::{AppRow, AppState, Locality, Wait};
 pub(crate) use cause::counted;
 pub use cause::{Amount, Cause, Obstacle};
-pub use comparison::{Comparison, Curve, CurvePoint, Entry, Series, Unit};
+#[doc(hidden)]
+pub use comparison::{Comparison, Entry};
+pub(crate) use comparison::{Curve, CurvePoint, Series, Unit};
 pub use findings::Finding;
-pub use folder::{CONTAINERS_FILE, RunFolder, check_index_is_ours};
+pub(crate) use folder::{CONTAINERS_FILE, RunFolder, check_index_is_ours};
 #[cfg(feature = "executor")]
 pub(crate) use html::link_to;
 pub use measures::{AppCounts, Deadlines, Measures, Times};
-pub use record::{measure, measure_with};
+pub use record::measure;
+pub(crate) use record::measure_with;
 use serde::{Deserialize, Serialize};
-pub use slo::measure_ms;
+pub(crate) use slo::measure_ms;
 pub use summary::{LostWork, QueueSummary, Replay, SloResult, Summary, UserSummary, Utilisation};
+pub use table::Tone;
 pub(crate) use table::format_percent;
-pub use table::{Cell, Table, Tone, printable};
+pub(crate) use table::{Cell, Table, printable};
 pub use timeline::{Load, QueueTimeline, Timeline};
-pub use waits::WaitsNow;
+#[cfg(feature = "executor")]
+pub(crate) use waits::WaitsNow;
 
 /// Everything that is kept of one run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use super::heartbeats::Wheel;
 use super::record::{Launch, Record};
 use super::recovery::Recovery;
 use super::timers::Timers;
-use super::{App, Change, Container, Held, Names, Node, NodeState, Pace, QueueTree, Tick};
+use super::{App, Change, Container, Held, Names, Node, NodeState, Pace, QueueTree, Reservation, Tick};
 use crate::conf::Site;
 use crate::model::{
     AppId, AppTable, Arena, ContainerId, Exit, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId, Slot, UserId,
@@ -131,6 +131,11 @@ impl Cluster {
     /// The live containers of an application, in order of number.
     pub fn containers_of(&self, app: AppId) -> impl Iterator<Item = &Container> {
         self.apps[app].attempt.containers.iter().map(|(_, slot)| &self.store[slot].container)
+    }
+
+    /// The reservations of an application, oldest first.
+    pub fn reservations_of(&self, app: AppId) -> impl Iterator<Item = &Reservation> {
+        self.apps[app].attempt.reserved_nodes.iter().filter_map(|node| self.node(*node).reservation.as_ref())
     }
 
     /// The containers that take up room on a node, oldest first. Some may have ended.

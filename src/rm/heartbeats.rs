@@ -3,7 +3,9 @@
 //! All nodes share one interval, so a wheel of phases holds them in order. The scheduler ranks each node by how much
 //! it has to offer and names the least rank that is of any use; the wheel passes over the rest.
 
-use crate::model::{Millis, NEVER, NodeId, PartitionId, prefetch, prefetch_head};
+use smallvec::SmallVec;
+
+use crate::model::{Millis, NEVER, NodeId, PartitionId, prefetch};
 
 /// How much a node has to offer, on a scale that its scheduler chooses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +29,8 @@ impl Rank {
 /// A long interval shares this many slots; otherwise each millisecond has its own.
 const MAX_SLOTS: Millis = 1024;
 const SLOTS_PER_BLOCK: usize = 32;
+/// Enough for most slots of 10,000 nodes.
+const INLINE_ENTRIES: usize = 15;
 
 /// One node's rhythm.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,13 +42,15 @@ struct Pulse {
     /// Modulo 2^32.
     delivered: u32,
     rank: Rank,
+    /// The rank of its entry.
+    filed: Rank,
     partition: PartitionId,
     is_beating: bool,
     is_poked: bool,
 }
 
 impl Pulse {
-    fn filed_rank(&self) -> Rank {
+    fn rank_to_file(&self) -> Rank {
         match (self.is_beating, self.is_poked) {
             (false, _) => Rank::IDLE,
             (true, true) => Rank::ALWAYS,
@@ -74,7 +80,11 @@ impl Entry {
 /// The entries of a slot from a position on. Nodes whose containers end together can crowd one slot.
 #[inline]
 fn from(entries: &[Entry], position: Position) -> &[Entry] {
-    &entries[entries.partition_point(|entry| entry.position() < position)..]
+    let is_before = |entry: &Entry| entry.position() < position;
+    &entries[match entries.len() {
+        ..=INLINE_ENTRIES => entries.iter().filter(|entry| is_before(entry)).count(),
+        _ => entries.partition_point(is_before),
+    }..]
 }
 
 /// The highest of some ranks, none of which is above `most`.
@@ -94,7 +104,7 @@ fn highest(ranks: impl Iterator<Item = Rank>, most: Rank) -> Rank {
 #[derive(Debug)]
 struct Lane {
     /// Each in order of position.
-    slots: Vec<Vec<Entry>>,
+    slots: Vec<SmallVec<[Entry; INLINE_ENTRIES]>>,
     /// The highest rank in each slot, and in each block of slots.
     slot_ranks: Vec<Rank>,
     block_ranks: Vec<Rank>,
@@ -104,7 +114,7 @@ impl Lane {
     fn new() -> Self {
         let slots = MAX_SLOTS as usize;
         Self {
-            slots: vec![Vec::new(); slots],
+            slots: vec![SmallVec::new(); slots],
             slot_ranks: vec![Rank::IDLE; slots],
             block_ranks: vec![Rank::IDLE; slots / SLOTS_PER_BLOCK],
         }
@@ -150,7 +160,7 @@ impl Lane {
                 continue;
             }
             if self.slot_ranks[slot] >= wanted {
-                let entries = if slot == first { from(&self.slots[slot], start) } else { &self.slots[slot] };
+                let entries = if slot == first { from(&self.slots[slot], start) } else { &self.slots[slot][..] };
                 if let Some(entry) = entries.iter().find(|entry| entry.rank >= wanted && accept(entry.position())) {
                     return Some(entry.position());
                 }
@@ -204,10 +214,8 @@ impl Wheel {
     pub fn start(&mut self, node: NodeId, first: Millis) {
         let interval = self.interval;
         self.lanes[self.pulses[node.index()].partition.index()].get_or_insert_with(Lane::new);
-        self.update(node, |pulse| {
-            (pulse.last, pulse.phase, pulse.is_beating) = (first - interval, first % interval, true);
-            pulse.is_poked = true;
-        });
+        self.set_phase(node, first % interval);
+        self.update(node, |pulse| (pulse.last, pulse.is_beating, pulse.is_poked) = (first - interval, true, true));
     }
 
     pub fn stop(&mut self, node: NodeId) {
@@ -229,13 +237,13 @@ impl Wheel {
     #[inline]
     pub fn beat(&mut self, node: NodeId, periodic: bool, will_be_ranked: bool) {
         let (now, skipped) = (self.cursor.0, self.skipped(node));
-        let phase = now - self.turn_start;
-        self.update(node, |pulse| {
-            (pulse.last, pulse.phase, pulse.skipped, pulse.is_poked) = (now, phase, skipped, false);
-            pulse.rank = if will_be_ranked { Rank::IDLE } else { pulse.rank };
-        });
+        self.set_phase(node, now - self.turn_start);
         let pulse = &mut self.pulses[node.index()];
+        (pulse.last, pulse.skipped, pulse.is_poked) = (now, skipped, false);
         pulse.delivered = pulse.delivered.wrapping_add(1);
+        if !will_be_ranked {
+            self.update(node, |_| {});
+        }
         if periodic {
             self.cursor.1 = NodeId(node.0 + 1);
         }
@@ -269,8 +277,8 @@ impl Wheel {
     #[inline(always)]
     pub fn prefetch_slot(&self, node: NodeId) {
         let pulse = &self.pulses[node.index()];
-        if let Some(lane) = self.lanes[pulse.partition.index()].as_ref().filter(|_| pulse.filed_rank() != Rank::IDLE) {
-            prefetch_head(lane.slots[self.slot(pulse.phase)].as_slice(), 128);
+        if let Some(lane) = self.lanes[pulse.partition.index()].as_ref().filter(|_| pulse.filed != Rank::IDLE) {
+            prefetch(&lane.slots[self.slot(pulse.phase)]);
         }
     }
 
@@ -310,7 +318,7 @@ impl Wheel {
                 let positions = to_come.iter().map(|entry| (start + entry.phase, entry.node));
                 positions.take_while(|position| *position < end).filter(|position| self.is_due(*position)).count()
             };
-            let in_slot = |slot: usize| match &lane.slots[slot] {
+            let in_slot = |slot: usize| match &lane.slots[slot][..] {
                 entries if slot == first || slot == last => at_an_end(entries),
                 entries => entries.len(),
             };
@@ -362,21 +370,29 @@ impl Wheel {
         (phase >> self.slot_shift) as usize
     }
 
-    /// Changes a node's pulse and keeps its entry in step.
+    /// A new phase leaves the node without an entry.
+    #[inline]
+    fn set_phase(&mut self, node: NodeId, phase: Millis) {
+        if self.pulses[node.index()].phase != phase {
+            self.file(node, Rank::IDLE);
+            self.pulses[node.index()].phase = phase;
+        }
+    }
+
+    /// Changes a node's pulse and brings its entry into step.
     #[inline]
     fn update(&mut self, node: NodeId, change: impl FnOnce(&mut Pulse)) {
-        let pulse = &mut self.pulses[node.index()];
-        let (old_phase, mut old_rank) = (pulse.phase, pulse.filed_rank());
-        change(pulse);
-        let (phase, rank, partition) = (pulse.phase, pulse.filed_rank(), pulse.partition);
-        let (old_slot, slot) = (self.slot(old_phase), self.slot(phase));
-        let Some(lane) = &mut self.lanes[partition.index()] else { return };
-        if phase != old_phase && old_rank != Rank::IDLE {
-            lane.file(old_slot, (old_phase, node), Rank::IDLE);
-            old_rank = Rank::IDLE;
-        }
-        if rank != old_rank {
+        change(&mut self.pulses[node.index()]);
+        self.file(node, self.pulses[node.index()].rank_to_file());
+    }
+
+    #[inline]
+    fn file(&mut self, node: NodeId, rank: Rank) {
+        let Pulse { phase, filed, partition, .. } = self.pulses[node.index()];
+        let slot = self.slot(phase);
+        if let Some(lane) = self.lanes[partition.index()].as_mut().filter(|_| rank != filed) {
             lane.file(slot, (phase, node), rank);
+            self.pulses[node.index()].filed = rank;
         }
     }
 }

@@ -35,7 +35,7 @@ pub use expiry::Overdue;
 pub use heartbeats::Rank;
 pub use idle_calls::MasterTurn;
 pub use manager::{Pace, ResourceManager};
-pub use names::Names;
+pub(crate) use names::Names;
 pub use node::{Held, Node, NodeState};
 pub use queue_tree::QueueTree;
 pub use recovery::{StoredApp, Survivor};

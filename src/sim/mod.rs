@@ -5,6 +5,7 @@
 //! except an ApplicationMaster's heartbeat whose turn has not come.
 
 mod arrivals;
+#[doc(hidden)]
 pub mod calendar;
 mod engine;
 mod faults;
@@ -41,6 +42,7 @@ pub fn run(scenario: &Scenario, options: &Options, observer: &mut dyn Observer) 
 }
 
 /// The same on a real machine: tasks are its processes, and time passes as it says.
+#[doc(hidden)]
 pub fn run_on(
     machine: &mut dyn Machine,
     scenario: &Scenario,
@@ -98,6 +100,7 @@ pub trait Observer {
 }
 
 /// Real processes and a real clock, in place of the simulated ones. Times count from the start of the run.
+#[doc(hidden)]
 pub trait Machine {
     /// Starts a task after `delay_ms`. One without a command lasts the launch's duration. Tasks that have a slot share
     /// their container.
@@ -115,6 +118,7 @@ pub trait Machine {
 
 /// The end of a task's real process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct TaskExit {
     pub at: Millis,
     pub node: NodeId,

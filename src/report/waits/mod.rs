@@ -4,6 +4,7 @@
 //! is judged when a group forms and at each sample, so the cost follows the groups and not the applications.
 
 mod judge;
+#[cfg(feature = "executor")]
 mod now;
 mod room;
 
@@ -13,6 +14,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::judge::{Judge, Preference, Verdict};
+#[cfg(feature = "executor")]
 pub use self::now::WaitsNow;
 use self::room::Room;
 use super::{Cause, Wait};

@@ -156,9 +156,7 @@ impl Capacity {
 /// The partition and size of each container and then each reservation, and whether it is a reservation.
 fn holdings(cluster: &Cluster, app: AppId) -> impl Iterator<Item = (PartitionId, Resource, bool)> {
     let containers = cluster.containers_in_hadoop_order(app).into_iter().filter_map(|id| cluster.container(id));
-    let reservations = cluster.apps[app].attempt.reserved_nodes.iter().filter_map(|node| {
-        let node = cluster.node(*node);
-        Some((node.partition, cluster.size(node.reservation?.size), true))
-    });
+    let reservations =
+        cluster.reservations_of(app).map(|held| (cluster.node(held.node).partition, cluster.size(held.size), true));
     containers.map(|container| (container.partition, cluster.size(container.size), false)).chain(reservations)
 }

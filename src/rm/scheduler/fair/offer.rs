@@ -47,15 +47,13 @@ impl Fair {
     /// Fulfils, keeps or cancels the node's reservation. False if it was cancelled, which frees the node for others.
     fn serve_reservation(&mut self, cluster: &mut Cluster, reservation: Reservation, available: &Resource) -> bool {
         let Reservation { id, slot, node, size, .. } = reservation;
-        let is_wanted = cluster.apps[id.app].attempt.asks[slot].any.count > 0;
         let mut search = self.search(cluster, node, available);
-        let is_valid = is_wanted && !search.is_over_master_limit(id.app);
-        let Some(rows) = is_valid.then(|| search.eligible_rows(id.app, slot)).flatten() else {
+        if !search.is_eligible(id.app, slot) || search.is_over_master_limit(id.app) {
             self.drop_reservation(cluster, node);
             return false;
-        };
+        }
         let has_room = cluster.size(size).fits_in(&cluster.node(node).free);
-        let choice = if has_room { search.try_key(id.app, slot, rows) } else { None };
+        let choice = if has_room { search.try_key(id.app, slot) } else { None };
         self.act_on_findings(cluster, available);
         match choice.filter(|choice| choice.fits) {
             Some(choice) => {

@@ -175,7 +175,7 @@ impl Search<'_> {
             return None;
         }
         for &slot in self.cluster.apps[id].attempt.asks.active() {
-            if let Some(choice) = self.eligible_rows(id, slot).and_then(|rows| self.try_key(id, slot, rows)) {
+            if let Some(choice) = self.is_eligible(id, slot).then(|| self.try_key(id, slot)).flatten() {
                 return (choice.fits || self.may_reserve(&choice)).then_some(choice);
             }
         }
@@ -193,17 +193,18 @@ impl Search<'_> {
         }
     }
 
-    /// The key's rows for this host and its rack, if the key could ever be served here.
+    /// Whether the key could ever be served here.
     #[inline]
-    pub fn eligible_rows(&self, id: AppId, slot: KeySlot) -> Option<[Row; 2]> {
+    pub fn is_eligible(&self, id: AppId, slot: KeySlot) -> bool {
         let key = &self.cluster.apps[id].attempt.asks[slot];
-        let [host, rack] = rows_at(key, self.node);
-        let size = self.cluster.size(key.any.size);
-        let is_eligible = key.any.count > 0
-            && (key.any.relax || rack.count > 0)
-            && (rack.count == 0 || rack.relax || host.count > 0)
-            && (self.is_within_limits && self.sizes.of(key.any.size).is_exact || self.could_hold(id, &size));
-        is_eligible.then_some([host, rack])
+        let rows_allow = || {
+            let [host, rack] = rows_at(key, self.node);
+            (key.any.relax || rack.count > 0) && (rack.count == 0 || rack.relax || host.count > 0)
+        };
+        key.any.count > 0
+            && (!key.may_be_strict() || rows_allow())
+            && (self.is_within_limits && self.sizes.of(key.any.size).is_exact
+                || self.could_hold(id, &self.cluster.size(key.any.size)))
     }
 
     /// Whether the node is large enough for the size, and every maximum above the application has room for it.
@@ -214,9 +215,10 @@ impl Search<'_> {
 
     /// Counts the offer for an eligible key, and picks the most local row that its patience allows.
     #[inline]
-    pub fn try_key(&mut self, app: AppId, slot: KeySlot, [host, rack]: [Row; 2]) -> Option<Choice> {
+    pub fn try_key(&mut self, app: AppId, slot: KeySlot) -> Option<Choice> {
         let level = if self.delay.is_off() { Locality::Any } else { self.count_offer(app, slot) };
         let key = &self.cluster.apps[app].attempt.asks[slot];
+        let [host, rack] = rows_at(key, self.node);
         let (locality, size) = if host.count > 0 && rack.count > 0 {
             (Locality::Node, host.size)
         } else if rack.relax && rack.count > 0 && level >= Locality::Rack {

@@ -42,7 +42,7 @@ impl Round<'_> {
         let conservative = self.conf.conservative;
         let count = targets.len();
         for position in 0..count {
-            for victim in self.borrowed(leaf, targets[position].0) {
+            for victim in self.capacity.borrowed(self.cluster, leaf, targets[position].0) {
                 self.try_pick(victim, targets, conservative);
             }
             // Hadoop takes a target that is met out of the map that it is walking, and fails at the next one.
@@ -70,28 +70,6 @@ impl Round<'_> {
         Ok(())
     }
 
-    /// What asked for no label and got a node of this partition, the newest first.
-    fn borrowed(&self, leaf: QueueId, partition: PartitionId) -> Vec<Victim> {
-        let cluster = &*self.cluster;
-        if cluster.partitions[partition.index()].is_exclusive {
-            return Vec::new();
-        }
-        let mut borrowed = Vec::new();
-        for app in self.capacity.leaf(leaf).apps() {
-            let containers = cluster.containers_of(app).map(|held| Victim::of_container(cluster, held));
-            let all = containers.chain(self.reservations_of(app).map(|held| Victim::of_reservation(cluster, &held)));
-            borrowed
-                .extend(all.filter(|held| held.partition == partition && held.asked_partition == PartitionId::DEFAULT));
-        }
-        for victim in &mut borrowed {
-            let is_moved =
-                self.capacity.apps[victim.id.app].moved_at.is_some_and(|moved_at| victim.made_at <= moved_at);
-            victim.is_stand_in = !is_moved && self.capacity.monitor.borrowed_by_reservation.contains(&victim.id);
-        }
-        borrowed.sort_unstable_by_key(|victim| std::cmp::Reverse(victim.id));
-        borrowed
-    }
-
     fn pick_from_app(&mut self, app: AppId, targets: &mut Targets, masters: &mut Vec<Victim>) {
         let conservative = self.conf.conservative;
         for reservation in self.reservations_in_hadoop_order(app) {
@@ -115,14 +93,10 @@ impl Round<'_> {
         }
     }
 
-    fn reservations_of(&self, app: AppId) -> impl Iterator<Item = Reservation> {
-        self.cluster.apps[app].attempt.reserved_nodes.iter().filter_map(|node| self.cluster.node(*node).reservation)
-    }
-
     /// Hadoop keeps a hash map from each key to a hash map of its reserved nodes.
     fn reservations_in_hadoop_order(&self, app: AppId) -> Vec<Reservation> {
         let attempt = &self.capacity.apps[app].attempt;
-        let mut reservations: Vec<_> = self.reservations_of(app).collect();
+        let mut reservations: Vec<_> = self.cluster.reservations_of(app).copied().collect();
         let first_of_key: Vec<_> = reservations.iter().map(|reservation| reservation.slot).collect();
         reservations.sort_by_cached_key(|reservation| {
             let node_buckets = java_order::map_buckets(attempt.most_reservations(reservation.slot));

@@ -5,6 +5,7 @@
 //! [`queue_priority`], [`reserved`], [`between_queues`] and [`within_queue`]. [`lazy`] puts kills off.
 
 mod between_queues;
+mod borrowed;
 mod claims;
 mod filling;
 mod ideal;
@@ -14,9 +15,10 @@ mod queue_priority;
 mod reserved;
 mod within_queue;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use self::between_queues::LeafOrder;
+use self::borrowed::StandIns;
 use self::claims::{ChangedLeaves, Claims};
 use self::ideal::Aim;
 use self::lazy::Condemned;
@@ -28,7 +30,7 @@ use crate::conf::capacity::Preemption;
 use crate::model::{ContainerId, Exit, Millis, NEVER, NodeId, QueueId, Resource};
 use crate::rm::scheduler::Policy;
 use crate::rm::scheduler::roster::Roster;
-use crate::rm::{Cluster, Container, Node, Reservation};
+use crate::rm::{Cluster, Node};
 
 /// What the monitor keeps between rounds.
 #[derive(Debug, Default)]
@@ -40,8 +42,7 @@ pub(super) struct Monitor {
     leaf_order: Option<LeafOrder>,
     pub roster: Roster,
     condemned: Condemned,
-    /// The containers on lent nodes that began as reservations.
-    borrowed_by_reservation: FxHashSet<ContainerId>,
+    stand_ins: StandIns,
     changed_leaves: ChangedLeaves,
     /// As of the last round.
     claims: Claims,
@@ -81,7 +82,7 @@ impl Capacity {
     pub(super) fn preempt(&mut self, cluster: &mut Cluster) {
         let Some(conf) = self.conf.preemption else { return };
         self.catch_up(cluster);
-        self.monitor.borrowed_by_reservation.retain(|id| cluster.container(*id).is_some());
+        self.monitor.stand_ins.forget_those_gone(cluster);
         self.monitor.condemned.forget_those_gone(cluster);
         let clears_nodes = conf.serves_reservations || conf.queue_priority.is_some();
         if clears_nodes {
@@ -121,13 +122,6 @@ impl Capacity {
         }
     }
 
-    #[inline]
-    pub(super) fn note_fulfilled(&mut self, container: &Container) {
-        if container.partition != container.asked_partition() && self.conf.preemption.is_some() {
-            self.monitor.borrowed_by_reservation.insert(container.id);
-        }
-    }
-
     fn warn_or_kill(&mut self, cluster: &mut Cluster, victim: &Victim, wait_ms: Millis) {
         self.monitor.is_settled = false;
         match self.monitor.warned_at.get(&victim.id) {
@@ -144,14 +138,13 @@ impl Capacity {
     }
 
     fn kill(&mut self, cluster: &mut Cluster, victim: &Victim) {
-        let stood_in_for =
-            cluster.container(victim.id).filter(|_| victim.is_stand_in).map(|held| (held.id.app, held.slot));
-        let is_hit = |held: Reservation| held.id == victim.id || Some((held.id.app, held.slot)) == stood_in_for;
         if self.conf.lazy_preemption {
             self.condemn(cluster, victim);
-        } else if cluster.node(victim.node).reservation.is_some_and(is_hit) {
+        } else if victim.is_stand_in {
+            self.kill_stand_in(cluster, victim);
+        } else if cluster.node(victim.node).reservation.is_some_and(|held| held.id == victim.id) {
             self.drop_reservation(cluster, victim.node);
-        } else if !victim.is_stand_in {
+        } else {
             self.end_container(cluster, victim.id, Exit::PREEMPTED);
         }
     }

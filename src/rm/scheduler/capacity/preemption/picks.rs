@@ -20,7 +20,7 @@ pub(super) struct Victim {
     pub partition: PartitionId,
     pub asked_partition: PartitionId,
     pub made_at: Millis,
-    /// Whether Hadoop holds the reservation that became this container in its place. Killing that leaves it running.
+    /// See [`super::borrowed`].
     pub is_stand_in: bool,
 }
 
