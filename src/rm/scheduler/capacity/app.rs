@@ -102,8 +102,8 @@ impl Standing {
         &mut self.keys[slot.index()]
     }
 
-    pub fn most_reservations(&self, slot: KeySlot) -> usize {
-        self.keys.get(slot.index()).and_then(|key| key.reserved.as_ref()).map_or(0, |reserved| reserved.most)
+    pub fn reserved_nodes(&self, slot: KeySlot) -> Option<&ReservedNodes> {
+        self.keys.get(slot.index())?.reserved.as_deref()
     }
 }
 

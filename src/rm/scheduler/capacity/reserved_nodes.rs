@@ -19,6 +19,8 @@ pub(super) struct ReservedNodes {
     nodes: Vec<(i32, NodeId, SizeId)>,
     /// The most at once, which decides that order.
     pub most: usize,
+    /// The number of the reservation since which the key has always had one. It orders keys that share a bucket.
+    pub first_number: u64,
     /// Their heartbeats without room since the key last gained or lost one of them.
     pub renewals: i64,
     /// When the key's chances and renewals last restarted. Skipped heartbeats before that do not count.
@@ -71,7 +73,8 @@ impl Capacity {
     pub(super) fn list_reserved(&mut self, cluster: &Cluster, reservation: &Reservation) -> &mut ReservedNodes {
         let notes = &mut self.nodes[reservation.node.index()];
         notes.counted = Counted::so_far(cluster, reservation.node);
-        let reserved = self.apps[reservation.id.app].attempt.key(reservation.slot).reserved.get_or_insert_default();
+        let first = || Box::new(ReservedNodes { first_number: reservation.id.number, ..ReservedNodes::default() });
+        let reserved = self.apps[reservation.id.app].attempt.key(reservation.slot).reserved.get_or_insert_with(first);
         reserved.nodes.insert(reserved.position(notes.hash, true), (notes.hash, reservation.node, reservation.size));
         let buckets_before = java_order::map_buckets(reserved.most);
         reserved.most = reserved.most.max(reserved.nodes.len());

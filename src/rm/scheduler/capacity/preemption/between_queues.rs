@@ -97,12 +97,12 @@ impl Round<'_> {
     fn reservations_in_hadoop_order(&self, app: AppId) -> Vec<Reservation> {
         let attempt = &self.capacity.apps[app].attempt;
         let mut reservations: Vec<_> = self.cluster.reservations_of(app).copied().collect();
-        let first_of_key: Vec<_> = reservations.iter().map(|reservation| reservation.slot).collect();
         reservations.sort_by_cached_key(|reservation| {
-            let node_buckets = java_order::map_buckets(attempt.most_reservations(reservation.slot));
+            let of_key = attempt.reserved_nodes(reservation.slot);
+            let node_buckets = java_order::map_buckets(of_key.map_or(0, |nodes| nodes.most));
             (
                 java_order::bucket(java_order::key_hash(reservation.key), java_order::map_buckets(0)),
-                first_of_key.iter().position(|slot| *slot == reservation.slot),
+                of_key.map(|nodes| nodes.first_number),
                 java_order::bucket(self.capacity.nodes[reservation.node.index()].hash, node_buckets),
             )
         });
