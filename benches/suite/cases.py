@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from dataclasses import replace
 
 from runs import ROOT, Case, queue_paths
 
@@ -68,13 +69,20 @@ def one_stage(*submissions: str, tasks: int) -> str:
     return own_format([{"queue": leaves()[0], "submit": at, "stages": [stage]} for at in submissions])
 
 
+def unpreempted(case: Case) -> Case:
+    off = {"yarn.resourcemanager.scheduler.monitor.enable": "false", "yarn.scheduler.fair.preemption": "false"}
+    return replace(case, name=f"{case.name} unpreempted", settings=case.settings | off)
+
+
 def scaling() -> list[tuple[str, Case, Case]]:
     def with_tree(tree: tuple[int, int, int]) -> Case:
         return Case(f"{tree[0] * tree[1] * tree[2]} queues", day(tree=tree), tree=tree)
 
+    few, many = backlog(100), backlog(10_000)
     return [
         ("30 to 3,000 queues", with_tree((5, 3, 2)), with_tree((20, 15, 10))),
-        ("100 to 10,000 waiting applications", backlog(100), backlog(10_000)),
+        ("100 to 10,000 waiting applications", few, many),
+        ("the same, without preemption", unpreempted(few), unpreempted(many)),
         ("one day to ten, on 300 nodes", Case("1 day", day(300), nodes=300), Case("10 days", day(300, 10), nodes=300)),
     ]
 
@@ -159,9 +167,4 @@ def awkward() -> list[Case]:
 
 BASELINE = Case("1000 nodes", day())
 # The same load in three queues, without preemption, as most clusters of that size have.
-PLAIN = Case(
-    "1000 nodes plain",
-    day(tree=(3, 1, 1)),
-    tree=(3, 1, 1),
-    settings={"yarn.resourcemanager.scheduler.monitor.enable": "false", "yarn.scheduler.fair.preemption": "false"},
-)
+PLAIN = unpreempted(Case("1000 nodes in 3 queues", day(tree=(3, 1, 1)), tree=(3, 1, 1)))
