@@ -20,14 +20,29 @@ pub use topology::{Spot, Topology};
 
 use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, Rhythm};
 use crate::rm::{Reply, Request};
-use crate::workload::Framework;
+use crate::workload::{Framework, Job, MapReduce};
+
+/// MapReduce's ApplicationMaster sleeps this long before it exits, so that clients can fetch the job's final state.
+const LINGER_MS: Millis = 5000;
+
+/// From the end of a job's last task to the end of its ApplicationMaster, where others take `usual_ms`.
+pub fn exit_ms(job: &Job, usual_ms: Millis, acts_as_sls: bool) -> Millis {
+    let lingers = mapreduce_settings(job).is_some() && !acts_as_sls;
+    job.master.exit_ms.unwrap_or(if lingers { usual_ms.max(LINGER_MS) } else { usual_ms })
+}
+
+/// A job with more stages than maps and reduces runs as plain stages.
+fn mapreduce_settings(job: &Job) -> Option<&MapReduce> {
+    let Framework::MapReduce(settings) = &job.framework else { return None };
+    (1..=2).contains(&job.stages.len()).then_some(settings)
+}
 
 /// The ApplicationMaster of a job's framework.
 pub fn master_for(assignment: Assignment) -> Box<dyn Master> {
     let job = assignment.job.clone();
     match &job.framework {
         _ if assignment.acts_as_sls => Box::new(sls::SlsMaster::new(assignment)),
-        Framework::MapReduce(settings) if (1..=2).contains(&job.stages.len()) => {
+        _ if let Some(settings) = mapreduce_settings(&job) => {
             Box::new(mapreduce::MapReduceMaster::new(assignment, settings))
         }
         Framework::Executors(settings) => Box::new(executors::ExecutorsMaster::new(assignment, settings)),

@@ -1,5 +1,6 @@
 //! From scenario files to the list of runs: every combination of a sweep, with every seed, under a name of its own.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -86,7 +87,7 @@ impl Grid {
 
     fn own_variant(&self, position: usize) -> usize {
         let study = &self.studies[position];
-        let facts = settings::of_scenario(&study.recipe).unwrap_or_default();
+        let facts = LazyCell::new(|| settings::of_scenario(&study.recipe).unwrap_or_default());
         let own_value = |axis: &Axis| {
             let is_own = |value: &&Change| match value {
                 Change::Nodes(count) => *count == study.recipe.node_count(),

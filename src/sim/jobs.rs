@@ -127,7 +127,7 @@ impl Engine<'_> {
             submitted_at: self.now,
             heartbeat_ms: job.master.heartbeat_ms.unwrap_or(timing.master_heartbeat_ms).max(1),
             launch_ms: job.master.task_launch_ms.unwrap_or(timing.task_launch_ms),
-            exit_ms: job.master.exit_ms.unwrap_or(timing.master_exit_ms),
+            exit_ms: am::exit_ms(job, timing.master_exit_ms, timing.masters_as_sls),
             counts_vcores: !self.rm.policy().fits(&Resource::new(0, 1), &Resource::ZERO),
             acts_as_sls: timing.masters_as_sls,
         };

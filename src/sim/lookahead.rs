@@ -3,14 +3,15 @@
 use super::engine::{Engine, Event};
 use crate::model::{AppId, ContainerId, Depth, NodeId, prefetch};
 
-/// All the data of a smaller cluster stays in the cache.
-const FEWEST_NODES: usize = 400;
+/// With fewer nodes, all that an event touches stays in the cache. The nodes' own data does so for longer.
+const NODES_FOR_EVENTS: usize = 100;
+const NODES_FOR_HEARTBEATS: usize = 1600;
 
 impl Engine<'_> {
     /// Takes each of the next events one pointer deeper, so that the nearest has all that it needs.
     #[inline]
     pub(super) fn look_ahead(&self) {
-        if self.node_managers.len() >= FEWEST_NODES {
+        if self.node_managers.len() >= NODES_FOR_EVENTS {
             self.prepare(1, Depth::Detail);
             self.prepare(3, Depth::Part);
             self.prepare(5, Depth::Value);
@@ -21,7 +22,7 @@ impl Engine<'_> {
     /// This node's periodic heartbeat is about to be delivered.
     #[inline]
     pub(super) fn look_past(&self, node: NodeId) {
-        if self.node_managers.len() >= 4 * FEWEST_NODES {
+        if self.node_managers.len() >= NODES_FOR_HEARTBEATS {
             self.rm.heartbeat_after(node).inspect(|next| self.prepare_node(*next));
         }
     }

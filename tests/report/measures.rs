@@ -1,6 +1,6 @@
 use yarnsim::conf::SchedulerKind;
 use yarnsim::report::{AppState, Deadlines, Times};
-use yarnsim::workload::{Job, Recorded};
+use yarnsim::workload::{Framework, Job, MapReduce, Recorded};
 
 use crate::{job, run, run_fifo, scenario};
 
@@ -113,4 +113,14 @@ fn faults_show_as_lost_work_and_a_smaller_cluster() {
     let sizes = &report.timeline.cluster_memory_mb;
     assert!(sizes[0] == 32768.0 && sizes[sizes.len() - 1] <= 16384.0, "{sizes:?}");
     assert_eq!(report.apps[0].main_wait_cause(), Some(yarnsim::report::Cause::ClusterFull));
+}
+
+#[test]
+fn the_sleep_of_a_mapreduce_master_is_no_slowdown() {
+    let plain = job("plain", 0, 1, 1024, 10);
+    let mapreduce = Job { framework: Framework::MapReduce(MapReduce::default()), ..job("mapreduce", 100, 1, 1024, 10) };
+    let report = run_fifo(1, vec![plain, mapreduce]);
+    let lost_ms = |row: usize| report.apps[row].runtime_ms().unwrap() - report.apps[row].ideal_runtime_ms;
+    assert!(report.apps[1].ideal_runtime_ms > report.apps[0].ideal_runtime_ms);
+    assert!((lost_ms(1) - lost_ms(0)).abs() < 2000, "{} against {}", lost_ms(1), lost_ms(0));
 }

@@ -24,8 +24,6 @@ const REDUCE: usize = 1;
 
 const RETRIED_MAP_PRIORITY: i32 = 5;
 const REDUCE_PRIORITY: i32 = 10;
-/// It sleeps this long before it exits, so that clients can fetch the job's final state.
-const LINGER_MS: Millis = 5000;
 
 pub(super) struct MapReduceMaster {
     phases: [Phase; 2],
@@ -96,10 +94,7 @@ impl Phase {
 }
 
 impl MapReduceMaster {
-    pub fn new(mut assignment: Assignment, settings: &MapReduce) -> Self {
-        if assignment.job.master.exit_ms.is_none() {
-            assignment.exit_ms = assignment.exit_ms.max(LINGER_MS);
-        }
+    pub fn new(assignment: Assignment, settings: &MapReduce) -> Self {
         let mut backlog = Backlog::default();
         let phases = [MAP, REDUCE].map(|stage| Phase::new(&assignment, stage, &mut backlog));
         let [maps, reduces] = phases.each_ref().map(|phase| phase.total);

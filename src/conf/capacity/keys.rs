@@ -24,8 +24,9 @@ impl<'a> Keys<'a> {
 
     /// The whole key that is in force, or the first candidate if none is set.
     pub fn key(&self, name: &str) -> String {
-        let candidates = || self.prefixes.iter().map(|prefix| format!("{prefix}{name}"));
-        candidates().find(|key| self.table.contains(key)).or_else(|| candidates().next()).unwrap_or_default()
+        let mut candidates = self.prefixes.iter().map(|prefix| [prefix, name].concat());
+        let first = candidates.next().unwrap_or_default();
+        candidates.find(|key| !self.table.contains(&first) && self.table.contains(key)).unwrap_or(first)
     }
 
     pub fn is_set(&self, name: &str) -> bool {

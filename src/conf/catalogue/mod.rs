@@ -102,6 +102,10 @@ fn without_template(name: &str) -> &str {
 }
 
 fn fits(pattern: &str, name: &str) -> bool {
+    // A large tree has thousands of keys, and most patterns fail at the first letter.
+    if !pattern.starts_with('*') && pattern.as_bytes().first() != name.as_bytes().first() {
+        return false;
+    }
     let pattern = pattern.trim_end_matches('?');
     match pattern.split_once('*') {
         Some((start, end)) => name.len() >= pattern.len() && name.starts_with(start) && name.ends_with(end),

@@ -1,5 +1,6 @@
 //! How long a job would take with the cluster to itself: the yardstick for slowdown.
 
+use crate::am;
 use crate::model::Millis;
 use crate::scenario::Timing;
 use crate::workload::{Framework, Job, Stage};
@@ -16,8 +17,8 @@ pub(super) fn ideal_runtime_ms(job: &Job, timing: &Timing) -> Millis {
     }
     let master = &job.master;
     let launch_ms = if job.task_count() == 0 { 0 } else { master.task_launch_ms.unwrap_or(timing.task_launch_ms) };
-    let master_ms =
-        master.startup_ms.unwrap_or(timing.master_startup_ms) + master.exit_ms.unwrap_or(timing.master_exit_ms);
+    let master_ms = master.startup_ms.unwrap_or(timing.master_startup_ms)
+        + am::exit_ms(job, timing.master_exit_ms, timing.masters_as_sls);
     ends_ms.into_iter().max().unwrap_or(0).saturating_add(master_ms + launch_ms)
 }
 

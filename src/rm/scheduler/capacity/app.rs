@@ -94,12 +94,17 @@ impl std::ops::Index<PartitionId> for Reserved {
 }
 
 impl Standing {
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, slot: KeySlot) -> &mut KeyState {
         if self.keys.len() <= slot.index() {
-            self.keys.resize_with(slot.index() + 1, KeyState::default);
+            self.add_keys(slot);
         }
         &mut self.keys[slot.index()]
+    }
+
+    #[cold]
+    fn add_keys(&mut self, last: KeySlot) {
+        self.keys.resize_with(last.index() + 1, KeyState::default);
     }
 
     pub fn reserved_nodes(&self, slot: KeySlot) -> Option<&ReservedNodes> {

@@ -16,6 +16,8 @@ impl Capacity {
         self.postponed_shares = Some(std::sync::OnceLock::new());
         if !cluster.apps.is_empty() {
             self.catch_up(cluster);
+            // Hadoop's labels report the change too. The first pass counts waiting users, so this may let in more.
+            self.recompute(cluster, self.root);
         }
     }
 

@@ -38,6 +38,11 @@ impl Condemned {
         condemned
     }
 
+    #[cold]
+    fn held_on(&self, cluster: &Cluster, node: NodeId) -> Resource {
+        self.on(cluster, node).iter().map(|held| cluster.size(held.size)).sum()
+    }
+
     pub fn forget_those_gone(&mut self, cluster: &Cluster) {
         self.by_node.retain(|node, ids| {
             ids.retain(|id| cluster.containers_on(*node).any(|held| held.id == *id));
@@ -77,12 +82,10 @@ impl Capacity {
     }
 
     /// What is free on a node, or held by condemned containers.
-    #[inline]
+    #[inline(always)]
     pub(in super::super) fn room_on(&self, cluster: &Cluster, node: &Node) -> Resource {
-        if self.monitor.condemned.by_node.is_empty() {
-            return node.free;
-        }
-        node.free + self.monitor.condemned.on(cluster, node.id).iter().map(|held| cluster.size(held.size)).sum()
+        let condemned = &self.monitor.condemned;
+        if condemned.by_node.is_empty() { node.free } else { node.free + condemned.held_on(cluster, node.id) }
     }
 
     /// What must be killed for a leaf to have room on a node: nothing if there is room, and `None` if it can have none.
@@ -104,6 +107,7 @@ impl Capacity {
     }
 
     /// Only a leaf below its guarantee may kill, and only on a node that is less than one such container overdrawn.
+    #[cold]
     fn choose_evictions(&self, cluster: &Cluster, leaf: QueueId, node: &Node, size: &Resource) -> Option<Evictions> {
         let share = &self.shares[(leaf, node.partition)];
         let is_below_guarantee = if share.min.is_zero() {
