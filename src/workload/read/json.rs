@@ -118,6 +118,9 @@ impl Json {
         }
         self.peek()?;
         loop {
+            if self.crowded && self.position == 0 {
+                self.refuse_if_cut()?;
+            }
             let mut value = Value { text: &self.window[self.position..], length: 0 };
             match take(&mut value) {
                 Ok(taken) => {
@@ -125,15 +128,23 @@ impl Json {
                     self.largest_value = self.largest_value.max(value.length);
                     return Ok(taken);
                 }
-                Err(Fault::Json(error)) if error.is_eof() && self.crowded && self.position == 0 => {
-                    let [objects, commas] = [MAX_JSON_OBJECTS, MAX_JSON_COMMAS].map(|limit| format_count(limit as i64));
-                    let cause = format!("this value has more than the limit of {objects} objects or {commas} members");
-                    return Err(InputError::new(cause).at(self.origin()));
-                }
                 Err(Fault::Json(error)) if error.is_eof() && !self.at_end => self.refill()?,
                 Err(Fault::Json(error)) => return Err(self.placed(&error)),
                 Err(Fault::Input(error)) => return Err(error.at(self.origin())),
             }
+        }
+    }
+
+    /// Skims a value that may be past the limits, since to build it would take the memory that they are to save.
+    #[cold]
+    fn refuse_if_cut(&mut self) -> Result<(), InputError> {
+        match (Value { text: &self.window, length: 0 }).parse::<IgnoredAny>() {
+            Err(Fault::Json(error)) if error.is_eof() => {
+                let [objects, commas] = [MAX_JSON_OBJECTS, MAX_JSON_COMMAS].map(|limit| format_count(limit as i64));
+                let cause = format!("this value has more than the limit of {objects} objects or {commas} members");
+                Err(InputError::new(cause).at(self.origin()))
+            }
+            _ => Ok(()),
         }
     }
 

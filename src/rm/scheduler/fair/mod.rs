@@ -29,6 +29,8 @@ mod tree;
 mod update;
 mod view;
 
+use std::sync::OnceLock;
+
 use super::roster::Roster;
 use super::running_caps::RunningCaps;
 use super::{Admission, Limit, Policy, QueueView, Sent};
@@ -53,6 +55,8 @@ pub(super) struct Fair {
     /// The least of each type on any node.
     smallest_node: Resource,
     reservation_caps: reservable::ReservationCaps,
+    /// Forgotten whenever the queues or the nodes change.
+    steady_shares: OnceLock<Vec<view::SteadyShare>>,
     roster: Roster,
     vacancies: Option<sweep::Vacancies>,
     stale: update::Stale,
@@ -81,6 +85,7 @@ impl Fair {
             delay: delay::DelayRule::None,
             smallest_node: Resource::ZERO,
             reservation_caps: reservable::ReservationCaps::default(),
+            steady_shares: OnceLock::new(),
             roster: Roster::default(),
             vacancies: settings.continuous_sleep_ms.map(|_| sweep::Vacancies::default()),
             stale: update::Stale::default(),
@@ -207,6 +212,7 @@ impl Policy for Fair {
 
     fn node_changed(&mut self, cluster: &mut Cluster, node: NodeId) {
         (self.cluster_has_changed, self.stale.everything) = (true, true);
+        self.steady_shares.take();
         self.roster.note(cluster, node);
         self.forget_claims_on_lost(cluster, node);
         self.note_room(cluster, node);

@@ -33,6 +33,7 @@ impl Fair {
             }
         }
         let id = cluster.queues.add(path);
+        self.steady_shares.take();
         self.caps.set_queue(id, parent, is_leaf, settings.max_running_apps);
         let mut queue = Queue::new(parent, is_leaf, settings);
         queue.is_declared = self.settings.allocations.queue(path).is_some();
@@ -92,6 +93,7 @@ impl Fair {
                 parent.is_none() || self.settings.allocations.queue(cluster.queues.path(id)).is_some();
         }
         self.stale.everything = true;
+        self.steady_shares.take();
         self.rebuild(cluster);
         for app in self.caps.release_all(self.root) {
             self.start_running(cluster, app);

@@ -8,6 +8,14 @@ use crate::model::{AppId, QueueId, Resource};
 use crate::rm::Cluster;
 use crate::rm::scheduler::{Limit, LimitKind, QueueView};
 
+/// What a queue would get if every queue were busy.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct SteadyShare {
+    share: Resource,
+    /// Its weight, as a part of that of its declared siblings. An undeclared queue competes with all.
+    part_by_weight: f64,
+}
+
 impl Fair {
     /// Hadoop looks up the nodes of a blacklist only when that changes.
     pub(super) fn note_blacklist(&mut self, cluster: &Cluster, id: AppId) {
@@ -66,7 +74,7 @@ impl Fair {
     }
 
     pub(super) fn view_of(&self, cluster: &Cluster, id: QueueId) -> QueueView {
-        let queue = &self.queues[id];
+        let (queue, steady) = (&self.queues[id], self.steady_shares(cluster));
         let maximum =
             self.queues.lineage(id).fold(cluster.total, |most, (_, queue)| most.each_min(self.max_of(cluster, queue)));
         let mut share_alone = Resource::ZERO;
@@ -77,9 +85,9 @@ impl Fair {
             is_declared: queue.is_declared,
             is_stopped: false,
             guaranteed_percent: 100.0
-                * self.queues.lineage(id).map(|(id, _)| self.part_by_weight(cluster, id)).product::<f64>(),
+                * self.queues.lineage(id).map(|(id, _)| steady[id.index()].part_by_weight).product::<f64>(),
             max_percent: 100.0 * self.queues.lineage(id).map(|(_, queue)| max_part(cluster, queue)).fold(1.0, f64::min),
-            guaranteed: self.steady_share(cluster, id),
+            guaranteed: steady[id.index()].share,
             maximum,
             user_limit: maximum,
             master_limit: queue.master_limit(share_alone, maximum).filter(|_| queue.is_leaf),
@@ -91,26 +99,32 @@ impl Fair {
         }
     }
 
-    /// A queue's weight, as a part of that of its declared siblings. An undeclared queue competes with all.
-    fn part_by_weight(&self, cluster: &Cluster, id: QueueId) -> f64 {
-        let Some(parent) = self.queues[id].parent else { return 1.0 };
-        let weight = |id: &QueueId| f64::from(self.queues[*id].settings.weight.max(0.0));
-        let counts_all = !self.queues[id].is_declared;
-        let siblings = cluster.queues.children(parent).iter().filter(|id| counts_all || self.queues[**id].is_declared);
-        if weight(&id) == 0.0 { 0.0 } else { weight(&id) / siblings.map(weight).sum::<f64>() }
+    /// By queue. Siblings are worked out together, because one alone would cost as much.
+    fn steady_shares(&self, cluster: &Cluster) -> &[SteadyShare] {
+        self.steady_shares.get_or_init(|| {
+            let mut shares = vec![SteadyShare::default(); cluster.queues.id_count()];
+            shares[self.root.index()] = SteadyShare { share: cluster.total, part_by_weight: 1.0 };
+            // A parent comes before its children.
+            cluster.queues.iter().for_each(|parent| self.split_steadily(cluster, parent, &mut shares));
+            shares
+        })
     }
 
-    /// A queue's fair share if every queue were busy.
-    fn steady_share(&self, cluster: &Cluster, id: QueueId) -> Resource {
-        let Some(parent) = self.queues[id].parent else { return cluster.total };
-        let (whole, mut share) = (self.steady_share(cluster, parent), Resource::ZERO);
+    fn split_steadily(&self, cluster: &Cluster, parent: QueueId, shares: &mut [SteadyShare]) {
+        let (whole, children) = (shares[parent.index()].share, cluster.queues.children(parent));
         for i in self.scale.types_split_by(self.queues[parent].policy) {
             let claim =
                 |id: QueueId| Claim { max: self.max_of(cluster, &self.queues[id])[i], ..self.queues[id].claim(i) };
-            let claims = cluster.queues.children(parent).iter().map(|sibling| (claim(*sibling), 1));
-            share[i] = claim(id).part(Splitter::default().rate(whole[i], claims));
+            let rate = Splitter::default().rate(whole[i], children.iter().map(|child| (claim(*child), 1)));
+            children.iter().for_each(|child| shares[child.index()].share[i] = claim(*child).part(rate));
         }
-        share
+        let weight = |id: &QueueId| f64::from(self.queues[*id].settings.weight.max(0.0));
+        let of_all: f64 = children.iter().map(weight).sum();
+        let of_declared: f64 = children.iter().filter(|id| self.queues[**id].is_declared).map(weight).sum();
+        for child in children.iter().filter(|child| weight(child) > 0.0) {
+            let rivals = if self.queues[*child].is_declared { of_declared } else { of_all };
+            shares[child.index()].part_by_weight = weight(child) / rivals;
+        }
     }
 }
 
