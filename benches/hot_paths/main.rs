@@ -1,6 +1,7 @@
 //! The paths that a profile of a large run shows. `benches/suite` times whole runs against the project's targets.
 
 mod busy_cluster;
+mod locality;
 
 use std::fmt::Write;
 use std::hint::black_box;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 
 use busy_cluster::BusyCluster;
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use locality::{local_tasks, wheel};
 use rand::RngExt;
 use yarnsim::conf::SchedulerKind;
 use yarnsim::model::random;
@@ -116,5 +118,5 @@ fn whole_run(c: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, heartbeat, ticks, event_queue, trace_parsing, generator, whole_run);
+criterion_group!(benches, heartbeat, wheel, local_tasks, ticks, event_queue, trace_parsing, generator, whole_run);
 criterion_main!(benches);

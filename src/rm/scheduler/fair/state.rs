@@ -190,38 +190,42 @@ impl IndexMut<QueueId> for Queues {
 }
 
 /// An application's current attempt, as a member of its leaf.
+// What a search for victims reads comes first, and fits in `SURVEYED_BYTES`.
 #[derive(Debug, Default)]
+#[repr(C, align(64))]
 pub(super) struct Tenant {
     pub queue: QueueId,
-    pub user: UserId,
+    /// Whether its share is its leaf's even share. That spares a tick from visiting every application.
+    pub shares_evenly: bool,
+    /// Which of the leaf's lines the ticket is for.
+    pub waits_for_master: bool,
+    /// Whether it was starved when it was last seated.
+    pub was_starved: bool,
+    /// Whether it is among its leaf's sleepers.
+    pub is_sleeper: bool,
+    /// What is charged to the leaf as its ApplicationMaster: its first container.
+    pub master: Option<SizeId>,
     pub usage: Resource,
+    pub own_share: Resource,
+    pub preemption: AppPreemption,
     /// Its usage and asks at the last tick.
     pub demand: Resource,
     /// Whether the next tick must look at its demand, and whether its leaf's sum includes that demand.
     pub demand_is_stale: bool,
     pub demand_is_counted: bool,
     pub weight: f32,
-    /// Whether its share is its leaf's even share. That spares a tick from visiting every application.
-    pub shares_evenly: bool,
-    pub own_share: Resource,
+    pub ticket: Option<Ticket>,
+    pub reservations: ReservationCounts,
     /// Its key in the leaf's runnable applications; `None` while a cap holds it back.
     pub runnable_as: Option<(Millis, u64)>,
-    /// What is charged to the leaf as its ApplicationMaster: its first container.
-    pub master: Option<SizeId>,
     pub seniority: Seniority,
-    pub ticket: Option<Ticket>,
-    /// Which of the leaf's lines the ticket is for.
-    pub waits_for_master: bool,
-    /// Whether it was starved when it was last seated.
-    pub was_starved: bool,
-    pub reservations: ReservationCounts,
-    /// Whether it is among its leaf's sleepers.
-    pub is_sleeper: bool,
+    pub user: UserId,
     pub delays: Delays,
     /// The nodes that its blacklist named when it last changed.
     pub avoided_nodes: Vec<AvoidedNode>,
-    pub preemption: AppPreemption,
 }
+
+pub(super) const SURVEYED_BYTES: usize = 256;
 
 /// A node that does not count towards an application's headroom.
 #[derive(Clone, Copy, Debug)]

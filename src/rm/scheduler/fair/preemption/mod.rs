@@ -44,18 +44,19 @@ pub(super) struct LeafPreemption {
 
 /// One attempt's part of the state.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(super) struct AppPreemption {
-    hunger: starvation::Hunger,
-    /// Scans leave it out until then.
-    pub cools_until: Millis,
-    claimed_nodes: FxHashSet<NodeId>,
-    /// Whether its claims were valid when that was last looked at.
-    has_valid_claims: bool,
     /// The sum of its containers that are victims.
     marked: Resource,
     /// The least of its containers that surveys have found it unable to spare.
     watched_for: Option<Resource>,
     may_lose_master: bool,
+    /// Whether its claims were valid when that was last looked at.
+    has_valid_claims: bool,
+    claimed_nodes: FxHashSet<NodeId>,
+    hunger: starvation::Hunger,
+    /// Scans leave it out until then.
+    pub cools_until: Millis,
     rows: rows::RowOrder,
 }
 

@@ -6,9 +6,10 @@
 
 use smallvec::SmallVec;
 
-use crate::model::{AppId, NodeId, QueueId, Resource, SizeId};
+use crate::model::{AppId, NodeId, QueueId, Resource, SizeId, prefetch_head};
 use crate::rm::Cluster;
 use crate::rm::scheduler::fair::Fair;
+use crate::rm::scheduler::fair::state::SURVEYED_BYTES;
 
 /// The most that could be had on a node. Custom types are left out, to keep a walk over all nodes short.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +48,9 @@ impl Fair {
         size: &Resource,
         takes_masters: bool,
     ) -> bool {
+        for app in cluster.containers_on(node).filter_map(|container| self.apps.get(container.id.app)) {
+            prefetch_head(app, SURVEYED_BYTES);
+        }
         let room = self.unpromised_room(cluster, node);
         let (mut lacking, mut spare) = (*size - room, [Resource::ZERO; 2]);
         let mut needy = SmallVec::<[(AppId, SizeId); 64]>::new();
