@@ -1,6 +1,6 @@
 //! Something for each of an attempt's running containers, found by its number.
 
-use crate::model::{AppId, Arena, ContainerId, Roll};
+use crate::model::{AppId, Arena, ContainerId, Exit, Roll, prefetch};
 
 #[derive(Debug)]
 pub(super) struct ByContainer<T> {
@@ -33,6 +33,14 @@ impl<T> ByContainer<T> {
         let slot = self.roll.remove(container.number)?;
         self.values.release(slot);
         self.values[slot].take()
+    }
+
+    /// Starts fetching all that is kept for ended containers, so that their cache misses overlap.
+    #[inline]
+    pub fn prefetch(&self, ended: &[(ContainerId, Exit)]) {
+        let numbers = ended.iter().map(|(container, _)| container.number);
+        numbers.clone().filter_map(|number| self.roll.entry(number)).for_each(prefetch);
+        numbers.filter_map(|number| self.roll.get(number)).for_each(|slot| prefetch(&self.values[slot]));
     }
 
     /// In order of number.

@@ -56,6 +56,7 @@ impl Master for StagesMaster {
     }
 
     fn receive(&mut self, now: Millis, topology: &Topology, reply: &Reply, actions: &mut Vec<Action>) {
+        self.running.prefetch(&reply.completed);
         for &(container, exit) in &reply.completed {
             let Some(task) = self.running.remove(container) else { continue };
             if exit == Exit::SUCCESS {

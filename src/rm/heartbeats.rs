@@ -29,8 +29,8 @@ impl Rank {
 /// A long interval shares this many slots; otherwise each millisecond has its own.
 const MAX_SLOTS: Millis = 1024;
 const SLOTS_PER_BLOCK: usize = 32;
-/// Enough for most slots of 10,000 nodes.
-const INLINE_ENTRIES: usize = 15;
+/// With these a slot fills two cache lines.
+const INLINE_ENTRIES: usize = 7;
 
 /// One node's rhythm.
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,7 +82,7 @@ impl Entry {
 fn from(entries: &[Entry], position: Position) -> &[Entry] {
     let is_before = |entry: &Entry| entry.position() < position;
     &entries[match entries.len() {
-        ..=INLINE_ENTRIES => entries.iter().filter(|entry| is_before(entry)).count(),
+        ..=16 => entries.iter().filter(|entry| is_before(entry)).count(),
         _ => entries.partition_point(is_before),
     }..]
 }

@@ -113,6 +113,12 @@ impl<E: Ord + Copy> Calendar<E> {
         self.open.pop()
     }
 
+    /// Whether the next event is the first of its page.
+    #[inline]
+    pub fn is_at_page_end(&self) -> bool {
+        self.open.is_empty() && self.late.is_empty()
+    }
+
     /// A guess at the event that comes after `distance` others.
     #[inline]
     pub fn upcoming(&self, distance: usize) -> Option<&E> {

@@ -155,8 +155,7 @@ impl<'a> Engine<'a> {
             self.masters_passed = u32::MAX;
             self.look_past(node);
             self.heartbeat(node, true);
-        } else if let Some((_, event)) = (event_at == own_at).then(|| self.calendar.pop()).flatten() {
-            self.look_ahead();
+        } else if let Some(event) = (event_at == own_at).then(|| self.pop_and_look_ahead()).flatten() {
             self.handle(event)?;
         } else if arrival_at == own_at {
             self.masters_passed = u32::MAX;

@@ -8,15 +8,29 @@ const NODES_FOR_EVENTS: usize = 100;
 const NODES_FOR_HEARTBEATS: usize = 1600;
 
 impl Engine<'_> {
-    /// Takes each of the next events one pointer deeper, so that the nearest has all that it needs.
+    /// Takes the next event, and each of those after it one pointer deeper, so that the nearest has all that it needs.
     #[inline]
-    pub(super) fn look_ahead(&self) {
+    pub(super) fn pop_and_look_ahead(&mut self) -> Option<Event> {
+        let turns_page = self.calendar.is_at_page_end();
+        let (_, event) = self.calendar.pop()?;
         if self.node_managers.len() >= NODES_FOR_EVENTS {
+            if turns_page {
+                self.catch_up_on_page();
+            }
             self.prepare(1, Depth::Detail);
             self.prepare(3, Depth::Part);
             self.prepare(5, Depth::Value);
             self.prepare(7, Depth::Entry);
         }
+        Some(event)
+    }
+
+    /// The first events of a page were out of sight until now.
+    #[inline(never)]
+    fn catch_up_on_page(&self) {
+        (0..7).for_each(|distance| self.prepare(distance, Depth::Entry));
+        (0..5).for_each(|distance| self.prepare(distance, Depth::Value));
+        (0..3).for_each(|distance| self.prepare(distance, Depth::Part));
     }
 
     /// This node's periodic heartbeat is about to be delivered.

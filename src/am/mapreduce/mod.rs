@@ -289,6 +289,7 @@ impl Master for MapReduceMaster {
     }
 
     fn receive(&mut self, now: Millis, topology: &Topology, reply: &Reply, actions: &mut Vec<Action>) {
+        self.running.prefetch(&reply.completed);
         for &(container, exit) in &reply.completed {
             if exit == Exit::SUCCESS {
                 self.succeed(container, actions);

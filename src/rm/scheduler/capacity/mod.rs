@@ -202,7 +202,7 @@ impl Policy for Capacity {
 
     fn node_changed(&mut self, cluster: &mut Cluster, node: NodeId) {
         grown_to(&mut self.nodes, node.index()).hash = java_order::node_hash(cluster.node_name(node));
-        self.monitor.roster.note(cluster, node);
+        self.monitor.node_changed(cluster, node);
         self.sweeper.iter_mut().for_each(Sweeper::nodes_changed);
         self.cluster_changed(cluster);
     }

@@ -38,10 +38,11 @@ impl Capacity {
         outcome
     }
 
-    /// Changes nothing if it fails.
+    /// Changes nothing if it fails, but for what [`Self::check_allocations`] does.
     pub(super) fn put_in_force(&mut self, cluster: &mut Cluster, conf: CapacityConf) -> Result<(), InputError> {
         self.catch_up(cluster);
         let plan = self.plan(cluster, &conf, conf.root.clone(), Creation::Declared, false)?;
+        self.check_allocations(cluster, &conf, &plan)?;
         self.close_lanes();
         self.conf = conf;
         self.root = self.apply(cluster, plan);
@@ -112,13 +113,38 @@ impl Capacity {
                 "this cannot be switched on or off for an existing parent",
             );
         }
-        if old.is_leaf && is_leaf && !old.conf.max_allocation.fits_in(&conf.max_allocation) {
-            return refuse("maximum-allocation-mb", "a refresh cannot lower the maximum allocation of a leaf");
-        }
         if under_stopped && conf.state == Some(QueueState::Running) {
             return refuse("state", "the queue cannot run while its parent is stopped");
         }
         Ok(())
+    }
+
+    /// Hadoop finds a lowered maximum allocation only on its way through the tree. The queues that it has stopped or
+    /// started by then stay so.
+    fn check_allocations(&mut self, cluster: &Cluster, new: &CapacityConf, plan: &Plan) -> Result<(), InputError> {
+        let (mut unvisited, mut reached) = (vec![plan], Vec::new());
+        while let Some(Plan { conf, children, .. }) = unvisited.pop() {
+            let Some(id) = self.continued(cluster, conf) else { continue };
+            if self.queue(id).is_leaf && !self.queue(id).conf.max_allocation.fits_in(&conf.max_allocation) {
+                reached.into_iter().for_each(|(id, state)| self.take_state(cluster, id, state));
+                let key = format!("{PREFIX}{}.maximum-allocation-mb", conf.path);
+                return Err(new.table().error(&key, "a refresh cannot lower the maximum allocation of a leaf"));
+            }
+            reached.push((id, conf.state));
+            let mut children: Vec<_> = children.iter().collect();
+            let buckets = java_order::map_buckets(children.len());
+            java_order::sort_by_bucket(&mut children, buckets, |child| java_order::string_hash(&child.conf.path));
+            unvisited.extend(children.into_iter().rev());
+        }
+        Ok(())
+    }
+
+    fn take_state(&mut self, cluster: &Cluster, id: QueueId, state: Option<QueueState>) {
+        match state {
+            Some(QueueState::Stopped) if !self.queue(id).is_stopped => self.stop(cluster, id),
+            Some(QueueState::Running) => self.queues[id.index()].is_stopped = false,
+            _ => {}
+        }
     }
 
     /// A declared queue, and each below it, must have been stopped and have drained, or be stopped by the new file.
@@ -138,10 +164,8 @@ impl Capacity {
         let is_continued = self.continued(cluster, &plan.conf).is_some();
         let id = self.install(cluster, plan.conf.clone(), plan.creation);
         self.queues[id.index()].is_registered = true;
-        match plan.conf.state {
-            Some(QueueState::Stopped) if is_continued && !self.queue(id).is_stopped => self.stop(cluster, id),
-            Some(QueueState::Running) => self.queues[id.index()].is_stopped = false,
-            _ => {}
+        if is_continued {
+            self.take_state(cluster, id, plan.conf.state);
         }
         let old_children = cluster.queues.children(id).to_vec();
         let mut children: Vec<QueueId> = plan.children.into_iter().map(|child| self.apply(cluster, child)).collect();

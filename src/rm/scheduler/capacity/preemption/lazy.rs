@@ -16,6 +16,8 @@ use crate::rm::{Cluster, Container, Node, java_order};
 pub(super) struct Condemned {
     /// In order of condemnation. One counts for as long as it takes up room there, even after its end.
     by_node: FxHashMap<NodeId, Vec<ContainerId>>,
+    /// The most at once on each node, which decides Hadoop's order of them.
+    most_by_node: FxHashMap<NodeId, usize>,
     /// With the queues that count each.
     by_id: BTreeMap<ContainerId, (Victim, SmallVec<[QueueId; 4]>)>,
 }
@@ -33,7 +35,7 @@ impl Condemned {
         let ids = self.by_node.get(&node).into_iter().flatten();
         let find = |id: &ContainerId| cluster.containers_on(node).find(|held| held.id == *id).copied();
         let mut condemned: Vec<_> = ids.filter_map(find).collect();
-        let buckets = java_order::map_buckets(condemned.len());
+        let buckets = java_order::map_buckets(self.most_by_node.get(&node).copied().unwrap_or(0));
         java_order::sort_by_bucket(&mut condemned, buckets, |held| java_order::container_hash(held.id));
         condemned
     }
@@ -41,6 +43,22 @@ impl Condemned {
     #[cold]
     fn held_on(&self, cluster: &Cluster, node: NodeId) -> Resource {
         self.on(cluster, node).iter().map(|held| cluster.size(held.size)).sum()
+    }
+
+    /// Says whether the container is there, and was not condemned before.
+    fn add_to_node(&mut self, cluster: &Cluster, id: ContainerId, node: NodeId) -> bool {
+        let is_there = |id: &ContainerId| cluster.containers_on(node).any(|held| held.id == *id);
+        if !is_there(&id) || self.by_node.get(&node).is_some_and(|ids| ids.contains(&id)) {
+            return false;
+        }
+        let (ids, most) = (self.by_node.entry(node).or_default(), self.most_by_node.entry(node).or_default());
+        ids.push(id);
+        *most = ids.iter().filter(|id| is_there(id)).count().max(*most);
+        true
+    }
+
+    pub fn forget_node(&mut self, node: NodeId) {
+        self.most_by_node.remove(&node);
     }
 
     pub fn forget_those_gone(&mut self, cluster: &Cluster) {
@@ -53,9 +71,7 @@ impl Condemned {
 
 impl Capacity {
     pub(super) fn condemn(&mut self, cluster: &mut Cluster, victim: &Victim) {
-        let on_node = self.monitor.condemned.by_node.entry(victim.node).or_default();
-        if !on_node.contains(&victim.id) {
-            on_node.push(victim.id);
+        if self.monitor.condemned.add_to_node(cluster, victim.id, victim.node) {
             cluster.rerank(victim.node);
         }
         // An auto-created queue keeps no account until the next refresh.
@@ -155,12 +171,16 @@ impl Capacity {
         let mut parent = self.queue(leaf).parent.filter(|_| !self.monitor.condemned.by_id.is_empty());
         while let Some(queue) = parent {
             let counted = self.monitor.condemned.by_id.values().filter(|(_, counting)| counting.contains(&queue));
-            let ids: Vec<_> =
-                counted.filter(|(held, _)| held.partition == partition).map(|(held, _)| held.id).collect();
-            for id in ids {
+            let victims: Vec<_> = counted.map(|(held, _)| *held).filter(|held| held.partition == partition).collect();
+            for victim in victims {
                 let (used, max) = (&self.usage(queue, partition).used, &self.shares[(queue, partition)].max);
-                if !max.is_zero() && self.calc.less(&cluster.partitions[partition.index()].total, max, used) {
-                    self.kill_condemned(cluster, id);
+                if max.is_zero() || !self.calc.less(&cluster.partitions[partition.index()].total, max, used) {
+                    break;
+                } else if !victim.is_stand_in {
+                    self.kill_condemned(cluster, victim.id);
+                } else if self.apps.get(victim.id.app).is_some() {
+                    self.kill_stand_in(cluster, &victim);
+                    self.discharge(cluster, victim.id);
                 }
             }
             parent = self.queue(queue).parent;

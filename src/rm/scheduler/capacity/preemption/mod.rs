@@ -30,7 +30,7 @@ use crate::conf::capacity::Preemption;
 use crate::model::{ContainerId, Exit, Millis, NEVER, NodeId, QueueId, Resource};
 use crate::rm::scheduler::Policy;
 use crate::rm::scheduler::roster::Roster;
-use crate::rm::{Cluster, Node};
+use crate::rm::{Cluster, Node, NodeState};
 
 /// What the monitor keeps between rounds.
 #[derive(Debug, Default)]
@@ -53,6 +53,13 @@ impl Monitor {
     pub fn tree_changed(&mut self) {
         self.is_settled = false;
         self.leaf_order = None;
+    }
+
+    pub fn node_changed(&mut self, cluster: &Cluster, node: NodeId) {
+        self.roster.note(cluster, node);
+        if cluster.node(node).state == NodeState::Gone {
+            self.condemned.forget_node(node);
+        }
     }
 
     #[inline]

@@ -1,0 +1,41 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Written by yarnsim. -->
+<!-- Only the settings that affect scheduling: merge them into the cluster's own file. -->
+<configuration>
+  <property>
+    <name>yarn.resourcemanager.scheduler.class</name>
+    <value>org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler</value>
+  </property>
+  <property>
+    <name>hadoop.user.group.static.mapping.overrides</name>
+    <value>ann=eng,ml;bob=eng;cy=ops,ml;dee=sales,ops;eve.x=guests</value>
+  </property>
+  <property>
+    <name>yarn.cluster.max-application-priority</name>
+    <value>10</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.max-allowable-limit</name>
+    <value>0.5</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.preemption-order-policy</name>
+    <value>priority_first</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill</name>
+    <value>0</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.select_based_on_reserved_containers</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.scheduler.monitor.enable</name>
+    <value>true</value>
+  </property>
+</configuration>

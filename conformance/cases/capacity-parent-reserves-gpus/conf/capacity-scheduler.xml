@@ -1,0 +1,40 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Written by yarnsim. -->
+<configuration>
+  <property>
+    <name>yarn.scheduler.capacity.resource-calculator</name>
+    <value>org.apache.hadoop.yarn.util.resource.DominantResourceCalculator</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.all.capacity</name>
+    <value>92.5</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.all.user-limit-factor</name>
+    <value>0.7</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.capacity</name>
+    <value>82.5</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.ops.capacity</name>
+    <value>7.5</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.queues</name>
+    <value>all,ops</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.etl.auto-queue-creation-v2.enabled</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.etl.capacity</name>
+    <value>17.5</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.queues</name>
+    <value>eng,etl</value>
+  </property>
+</configuration>

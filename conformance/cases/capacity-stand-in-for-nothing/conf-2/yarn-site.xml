@@ -1,0 +1,57 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Written by yarnsim. -->
+<!-- Only the settings that affect scheduling: merge them into the cluster's own file. -->
+<configuration>
+  <property>
+    <name>yarn.resourcemanager.scheduler.class</name>
+    <value>org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler</value>
+  </property>
+  <property>
+    <name>hadoop.user.group.static.mapping.overrides</name>
+    <value>ann=eng,ml;bob=eng;cy=ops,ml;dee=sales,ops;eve.x=guests</value>
+  </property>
+  <property>
+    <name>yarn.cluster.max-application-priority</name>
+    <value>10</value>
+  </property>
+  <property>
+    <name>yarn.node-labels.enabled</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.additional_res_balance_based_on_reserved_containers</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.conservative-drf</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.conservative-drf</name>
+    <value>false</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.max_ignored_over_capacity</name>
+    <value>0.3</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill</name>
+    <value>6000</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval</name>
+    <value>2000</value>
+  </property>
+  <property>
+    <name>yarn.resourcemanager.scheduler.monitor.enable</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.maximum-allocation-mb</name>
+    <value>16384</value>
+  </property>
+</configuration>

@@ -1,0 +1,48 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Written by yarnsim. -->
+<configuration>
+  <property>
+    <name>yarn.scheduler.capacity.queue-mappings</name>
+    <value>u:cy:root.ml.%user,u:dee:root.ml.%user,u:ann:root.ml.%user,u:eve.x:root.ml.%user</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.accessible-node-labels.big.capacity</name>
+    <value>62.5</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.accessible-node-labels.ssd.capacity</name>
+    <value>100</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.capacity</name>
+    <value>27.5</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ml.accessible-node-labels.big.capacity</name>
+    <value>37.5</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ml.auto-create-child-queue.enabled</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ml.capacity</name>
+    <value>32.5</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ops.all.capacity</name>
+    <value>100</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ops.all.user-limit-factor</name>
+    <value>10</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ops.capacity</name>
+    <value>40</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.queues</name>
+    <value>eng,ops,ml</value>
+  </property>
+</configuration>

@@ -1,0 +1,56 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Written by yarnsim. -->
+<configuration>
+  <property>
+    <name>yarn.scheduler.capacity.max-parallel-apps</name>
+    <value>10</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.maximum-am-resource-percent</name>
+    <value>0.3</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.resource-calculator</name>
+    <value>org.apache.hadoop.yarn.util.resource.DominantResourceCalculator</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.bi.capacity</name>
+    <value>50</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.capacity</name>
+    <value>4.25w</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.etl.capacity</name>
+    <value>50</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.queues</name>
+    <value>etl,bi</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ml.capacity</name>
+    <value>4.5w</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ml.maximum-capacity</name>
+    <value>70</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ops.capacity</name>
+    <value>1.25w</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ops.maximum-capacity</name>
+    <value>70</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.queues</name>
+    <value>ml,ops,eng</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.user-limit-factor</name>
+    <value>5</value>
+  </property>
+</configuration>
