@@ -1,0 +1,40 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Written by yarnsim. -->
+<configuration>
+  <property>
+    <name>yarn.scheduler.capacity.lazy-preemption-enabled</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.maximum-am-resource-percent</name>
+    <value>0.2</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.resource-calculator</name>
+    <value>org.apache.hadoop.yarn.util.resource.DominantResourceCalculator</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ann.capacity</name>
+    <value>1.75w</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.default.capacity</name>
+    <value>1.5w</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.default.user-limit-factor</name>
+    <value>0.7</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.eng.capacity</name>
+    <value>5.75w</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.etl.accessible-node-labels.ssd.capacity</name>
+    <value>8w</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.queues</name>
+    <value>eng,default,ann,etl</value>
+  </property>
+</configuration>

@@ -1,0 +1,56 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Written by yarnsim. -->
+<configuration>
+  <property>
+    <name>yarn.scheduler.capacity.node-locality-delay</name>
+    <value>-1</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments</name>
+    <value>2</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.resource-calculator</name>
+    <value>org.apache.hadoop.yarn.util.resource.DominantResourceCalculator</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ann.capacity</name>
+    <value>1.75w</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ann.maximum-capacity</name>
+    <value>85.5</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ann.user-limit-factor</name>
+    <value>10</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.default.capacity</name>
+    <value>8w</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ml.capacity</name>
+    <value>0.25w</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ml.maximum-am-resource-percent</name>
+    <value>0.05</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ml.minimum-user-limit-percent</name>
+    <value>50</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ml.user-limit-factor</name>
+    <value>10</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.ops.maximum-applications</name>
+    <value>50</value>
+  </property>
+  <property>
+    <name>yarn.scheduler.capacity.root.queues</name>
+    <value>default,ops,ml,ann</value>
+  </property>
+</configuration>
