@@ -33,6 +33,10 @@ pub(crate) struct FullCap {
 pub(crate) struct RunningCaps {
     queues: Vec<QueueCap>,
     users: Vec<Cap>,
+    /// Whether a held attempt has ever been moved, which puts a leaf's list out of order.
+    is_out_of_order: bool,
+    /// Attempts that were let in, then met again in another list and found to have no room.
+    disowned: Vec<AppId>,
 }
 
 #[derive(Debug, Default)]
@@ -152,7 +156,7 @@ impl RunningCaps {
     pub fn move_held(&mut self, app: AppId, user: UserId, to: QueueId) {
         if let Some(held) = self.users[user.index()].held.iter_mut().find(|held| held.app == app) {
             self.queues[held.queue.index()].cap.drop_held(app);
-            held.queue = to;
+            (held.queue, self.is_out_of_order) = (to, true);
             self.queues[to.index()].cap.held.push_back(*held);
         }
     }
@@ -169,6 +173,14 @@ impl RunningCaps {
                 && user.is_none_or(|user| caps.users[user.index()].is_full())
         };
         self.release(&lists, lists.len(), is_used_up)
+    }
+
+    /// Hadoop's Capacity takes a disowned attempt for a held one when it leaves: only its leaf gets its place back, and
+    /// nobody is let in. Does that, and says so, if the attempt is one.
+    pub fn drop_if_disowned(&mut self, app: AppId, leaf: QueueId) -> bool {
+        let is_disowned = self.disowned.extract_if(.., |other| *other == app).count() > 0;
+        self.queues[leaf.index()].cap.running -= i32::from(is_disowned);
+        is_disowned
     }
 
     /// Lets in every held attempt that has room, after the limits have changed.
@@ -205,15 +217,18 @@ impl RunningCaps {
         let start = |cursor: &(List, usize, Option<Entrant>)| cursor.2.map_or(Millis::MAX, |held| held.start);
         let mut cursors = Heap::default();
         lists.iter().for_each(|list| cursors.push(cursor(self, *list, 0), |a, b| start(a).cmp(&start(b))));
-        let mut released = Vec::new();
-        while released.len() < most && !is_used_up(self) {
+        let (mut released, mut previous) = (Vec::<Entrant>::new(), None);
+        while released.len() < most && (self.is_out_of_order || !is_used_up(self)) {
             let Some((list, position, Some(held))) = cursors.pop(|a, b| start(a).cmp(&start(b))) else { break };
             cursors.push(cursor(self, list, position + 1), |a, b| start(a).cmp(&start(b)));
             // An attempt that is in two of the lists cannot pass twice: it takes its user's last place.
             if self.full_cap(held.user, held.queue).is_none() {
                 self.count(held.user, held.queue, 1);
                 released.push(held);
+            } else if previous != Some(held.app) && released.iter().any(|other| other.app == held.app) {
+                self.disowned.push(held.app);
             }
+            previous = Some(held.app);
         }
         released.iter().for_each(|held| self.drop_held(held.app, held.user, held.queue));
         released.iter().map(|held| held.app).collect()

@@ -29,6 +29,9 @@ impl Capacity {
         if was_held {
             return self.caps.drop_held(id, user, leaf);
         }
+        if self.caps.drop_if_disowned(id, leaf) {
+            return;
+        }
         self.caps.count(user, leaf, -1);
         for released in self.caps.release_after(user, leaf) {
             self.start_waiting(cluster, released);
@@ -77,6 +80,8 @@ impl Capacity {
         self.apps[app].attempt.stage = Stage::Held;
         if runs {
             self.start_waiting(cluster, app);
+        } else {
+            self.leaf_mut(leaf).users.may_miscount = true;
         }
     }
 

@@ -107,8 +107,8 @@ pub(super) struct Users {
     active: (Vec<UserSlot>, usize),
     active_weight: f32,
     has_weights: bool,
-    /// Whether a user may have been forgotten who still has activated applications.
-    pub is_miscounted: bool,
+    /// Whether a user may be forgotten who still has activated applications, as when a held attempt leaves.
+    pub may_miscount: bool,
     /// Each with the version that it holds for.
     bars: Vec<(u64, Bar)>,
     asking_users: u32,
@@ -198,7 +198,7 @@ impl Users {
         self.waiting.users -= u32::from(user.only_waits());
         user.waiting_apps += more_waiting;
         user.activated_apps += more_activated;
-        self.is_miscounted |= user.waiting_apps < 0 || user.activated_apps < 0;
+        self.may_miscount |= user.waiting_apps < 0 || user.activated_apps < 0;
         self.waiting.users += u32::from(user.only_waits());
     }
 

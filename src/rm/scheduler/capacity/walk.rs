@@ -169,7 +169,7 @@ impl Capacity {
             return None;
         }
         let user_limit = self.enter_leaf(walk, id, gate);
-        if self.leaf(id).users.is_miscounted {
+        if self.leaf(id).users.may_miscount {
             self.visit_again_if_user_returned(id);
         }
         let mut position = 0;
@@ -197,7 +197,7 @@ impl Capacity {
     #[inline]
     fn bar_refused_users<A: Amount>(&mut self, walk: &Walk<A>, id: QueueId, limit: Option<A>, last: Option<AppId>) {
         let (cluster, route) = (walk.cluster, walk.route);
-        if !self.leaf(id).users.is_miscounted {
+        if !self.leaf(id).users.may_miscount {
             return;
         }
         for position in 0..self.leaf(id).served.len() {
@@ -254,7 +254,7 @@ impl Capacity {
     #[inline(always)]
     fn is_offered<A>(&self, walk: &Walk<A>, leaf: QueueId, app: AppId) -> bool {
         let leaf = self.leaf(leaf);
-        (!leaf.users.is_miscounted || leaf.users[self.apps[app].user].exists)
+        (!leaf.users.may_miscount || leaf.users[self.apps[app].user].exists)
             && (leaf.enforced.is_empty() || leaf.offers(walk.route.partition, walk.cluster.apps[app].label))
     }
 
@@ -276,7 +276,7 @@ impl Capacity {
         room: &mut Room<A>,
     ) -> Option<Option<Proposal>> {
         let users = &self.leaf(self.apps[app].leaf).users;
-        if users.is_miscounted && users.is_barred(&self.bar_on(app, walk.route)) {
+        if users.may_miscount && users.is_barred(&self.bar_on(app, walk.route)) {
             return None;
         }
         room.over_user_limit = self.user_gate(app, walk.route.partition, user_limit)?;

@@ -184,7 +184,7 @@ impl Claims {
         if capacity.leaf(id).served.is_empty() {
             return sum;
         }
-        if capacity.leaf(id).users.is_miscounted {
+        if capacity.leaf(id).users.may_miscount {
             capacity.recall_users(id, capacity.leaf(id).served.len());
         }
         // Hadoop fills its cache of the limit even if nobody asks, and later activations depend on when it does.
