@@ -257,7 +257,7 @@ fn mistakes_are_named_with_their_line() {
         ("[[faults.node]]\nevery = '1h'\nkind = 'crush'", "did you mean `crash`?"),
         ("[[faults.job]]\nat = '1s'\nid = 'j'\nkind = 'move'", "needs a `queue`"),
         ("[faults]\ntask_failure = 5", "not from 0 to 1"),
-        ("[faults]\nallocations_per_second = 0", "nonzero"),
+        ("[faults]\nallocations_per_second = 0", "a whole number from 1"),
         ("[[faults.reconfigure]]\nat = '1s'\nset = { 'yarn.scheduler.fair.premption' = true }", "preemption"),
         ("[[nodes]]\ncount = 999999\njoins_at = '1s'", "limit"),
     ] {
