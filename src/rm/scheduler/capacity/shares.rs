@@ -104,6 +104,12 @@ impl Shares {
     }
 
     fn share_in_legacy_mode(&mut self, tree: Tree, parent: QueueId) {
+        // An auto-created parent has been weighed under the labels of the queue above it, and hands them on.
+        let mut heir = &tree.queues[parent.index()];
+        while let Some(above) = heir.parent.filter(|_| heir.creation == Creation::Flexible) {
+            heir = &tree.queues[above.index()];
+            heir.partitions.iter().for_each(|(partition, _)| self.weigh_children(tree, parent, *partition));
+        }
         let mut scaling = ByPartition::default();
         for &(partition, _) in &tree.queues[parent.index()].partitions {
             self.weigh_children(tree, parent, partition);
