@@ -32,7 +32,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 pub use access::{Home, Principal, Secret};
 pub use http::{Client, Problem};
 pub use ids::{AppName, AttemptName, ContainerName};
-pub use launcher::run_guard;
+pub use launcher::{command_of, run_guard};
 pub use machine::{Forecast, LiveRun};
 pub use manager::{ManagerOptions, ResourceManagerDaemon, format_store};
 pub use master::{Copies, run_master};

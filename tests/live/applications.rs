@@ -71,6 +71,7 @@ fn mistakes_get_hadoops_status_codes() {
         ("/unmanaged-AM", json!(true), "unmanaged-AM"),
         ("/application-id", json!("application_1_0001"), "new-application"),
         ("/application-name", json!("n".repeat(300)), "limit"),
+        ("/application-tags/tag", json!(vec![""; 1_000_001]), "1000000 values"),
         ("/am-container-spec/commands/command", json!([]), "empty"),
     ];
     for (pointer, value, word) in changes {

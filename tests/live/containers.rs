@@ -42,8 +42,8 @@ fn a_container_gets_yarns_variables_and_markers_and_no_secret() {
 fn several_words_reach_the_program_as_they_were_typed() {
     let site = Site::new("");
     let _cluster = site.cluster(&["--nodes", "1"]);
-    let id = site.run(&["submit", "--", "printf", "[%s]", "it's", "$HOME; `id`", ""]);
-    assert!(site.run(&["logs", "-applicationId", &id]).contains("[it's][$HOME; `id`][]"));
+    let id = site.run(&["submit", "--", "printf", "[%s]", "it's", "$HOME; `id`", "", "by {{USER}}"]);
+    assert!(site.run(&["logs", "-applicationId", &id]).contains("[it's][$HOME; `id`][][by olga]"));
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::live::rest::{
     AppInfo, Commands, ContainerSpec, DATA_URI, Entries, LocalResource, MAX_UPLOAD_BYTES, NewApplication, OneOrMany,
     ResourceInfo, SubmissionContext, Tags,
 };
-use crate::live::{AppName, Client, Copies, Problem, Stop, tables};
+use crate::live::{AppName, Client, Copies, Problem, Stop, command_of, tables};
 use crate::model::units::{format_duration, parse_memory_mb};
 use crate::model::{InputError, Origin};
 
@@ -151,10 +151,9 @@ fn watch(client: &Client, id: AppName, only_once: bool, interrupt: &Stop) -> Res
 impl SubmitArgs {
     /// What the ApplicationMaster runs, and its size.
     fn master(&self) -> Result<(ContainerSpec, ResourceInfo), InputError> {
-        let quoted = |word: &String| format!("'{}'", word.replace('\'', r"'\''"));
         let command = match &self.command[..] {
             [line] => line.clone(),
-            words => words.iter().map(quoted).collect::<Vec<_>>().join(" "),
+            words => command_of(words),
         };
         let mut program = Program { command, environment: self.env.iter().cloned().collect() };
         let mut size = ResourceInfo { memory: self.memory, vcores: self.vcores };

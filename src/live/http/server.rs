@@ -5,8 +5,10 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
-use axum::http::header::AUTHORIZATION;
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::middleware::map_response;
+use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
@@ -20,6 +22,8 @@ use crate::model::{InputError, Origin};
 
 /// The largest request, but for a submission.
 const MAX_BODY_BYTES: usize = 8 << 20;
+/// Counted by their separators. A value can take 2 bytes in a request and 70 once it is parsed.
+const MAX_BODY_VALUES: usize = 1_000_000;
 /// How long a client may take over its first request's head, and over any body.
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
 const THREADS: usize = 2;
@@ -65,7 +69,8 @@ impl Listener {
         let _context = runtime.enter();
         let server = socket.set_nonblocking(true).and_then(|()| axum_server::from_tcp(socket));
         let server = server.map_err(|error| InputError::new(format!("cannot listen at {url}: {error}")))?;
-        let (server, service) = (server.first_request_timeout(READ_TIMEOUT), routes.into_make_service());
+        let service = routes.layer(map_response(as_problem)).into_make_service();
+        let server = server.first_request_timeout(READ_TIMEOUT);
         match tls {
             None => runtime.spawn(server.acceptor(NoDelayAcceptor).serve(service)),
             Some(tls) => {
@@ -81,6 +86,17 @@ impl Drop for Server {
         // A plain drop would wait for requests that are stuck on a silent node.
         self.0.take().into_iter().for_each(Runtime::shutdown_background);
     }
+}
+
+/// Gives axum's own refusals, of a method, a path or a query, the shape of all others.
+async fn as_problem(response: Response) -> Response {
+    let is_plain = response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind.as_bytes().starts_with(b"text/plain"));
+    if !response.status().is_client_error() || !is_plain {
+        return response;
+    }
+    let status = response.status();
+    let text = axum::body::to_bytes(response.into_body(), MAX_BODY_BYTES).await.unwrap_or_default();
+    Problem::from_body(status, &text).into_response()
 }
 
 fn identity(tls: &Tls, runtime: &Runtime) -> Result<RustlsConfig, InputError> {
@@ -120,6 +136,10 @@ pub(in crate::live) async fn read_json_up_to<T: DeserializeOwned>(body: Body, li
     }
     let read = tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, limit)).await;
     let bytes = read.map_err(|_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the request took too long to arrive"))?;
-    serde_json::from_slice(&bytes.map_err(|_| too_large())?)
+    let bytes = bytes.map_err(|_| too_large())?;
+    if memchr::memchr3_iter(b',', b'[', b'{', &bytes).nth(MAX_BODY_VALUES).is_some() {
+        return Err(Problem::bad_request(format_args!("the request is above the limit of {MAX_BODY_VALUES} values")));
+    }
+    serde_json::from_slice(&bytes)
         .map_err(|error| Problem::bad_request(format_args!("the request is not the expected JSON: {error}")))
 }

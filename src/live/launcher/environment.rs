@@ -32,6 +32,13 @@ pub(super) fn of(launcher: &Launcher, order: &Order) -> (String, BTreeMap<String
     (with_variables(&marked(&order.program.command), |name| format!("${{{name}}}")), environment)
 }
 
+/// A line for bash that passes each word on as it is, but for YARN's markers.
+pub fn command_of(words: &[String]) -> String {
+    let quoted = |word: &String| format!("'{}'", word.replace('\'', r"'\''"));
+    let line = words.iter().map(quoted).collect::<Vec<_>>().join(" ");
+    with_variables(&line, |name| ["'\"{{", name, "}}\"'"].concat())
+}
+
 /// Replaces each `{{NAME}}`. Other braces, as in JSON, stay.
 fn with_variables(text: &str, replacement: impl Fn(&str) -> String) -> String {
     let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');

@@ -17,6 +17,7 @@ use std::{env, thread};
 
 use rustc_hash::FxHashSet;
 
+pub use environment::command_of;
 pub use guard::run_guard;
 
 use self::processes::{Snapshot, kill_strays};

@@ -22,6 +22,9 @@ use crate::model::{AppId, ContainerId, InputError, Millis};
 use crate::rm::{Call, Container, Overdue, Pace, Refusal, ResourceManager, StoredApp};
 use crate::transcript::Recorder;
 
+/// Why a container that [`Active::is_lost`] has ended.
+pub(super) const UNREPORTED: &str = "no node reported it after a restart";
+
 /// An application that is kept.
 pub(super) struct AppEntry {
     pub record: Record,
@@ -207,7 +210,7 @@ impl Active {
         let masters = self.rm.cluster().apps.iter().filter_map(|(app, _)| self.apps[&app].record.master());
         let lost: Vec<_> = masters.filter(|master| self.is_lost(master)).map(|master| master.id.id).collect();
         for master in lost {
-            _ = self.call_because("no node reported it after a restart".into(), Call::ExpireContainer(master));
+            _ = self.call_because(UNREPORTED.into(), Call::ExpireContainer(master));
         }
     }
 

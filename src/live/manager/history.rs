@@ -74,7 +74,7 @@ impl Active {
         for record in ran {
             let blob = self.journal.read_blob(Blob::Work, record.id.id, record.work_pieces);
             let waves = blob.and_then(|blob| decode(&blob)).map_err(|fault| Problem::unavailable(fault.error()))?;
-            jobs.push(job(record, waves, first));
+            jobs.push(job(record, waves, first, self.master_heartbeat_ms()));
         }
         jobs.sort_by_key(|job| job.submit_ms);
         let stream = JobStream { hosts: [].into(), jobs: Box::new(jobs.into_iter().map(|job| Ok(job.into()))) };
@@ -98,7 +98,7 @@ fn nodes(cluster: &Cluster) -> Vec<Node> {
 }
 
 /// `waves` are in the order asked. Each becomes a stage that follows the last one to have ended before its ask.
-fn job(record: &Record, waves: Vec<Wave>, origin: Millis) -> Job {
+fn job(record: &Record, waves: Vec<Wave>, origin: Millis, heartbeat_ms: Millis) -> Job {
     let (asked, ended_at) = (&record.asked, record.outcome.as_ref().map_or(record.submitted_at, |outcome| outcome.at));
     let launched_at = record.attempts.iter().find_map(|attempt| attempt.launched_at).unwrap_or(ended_at);
     let first_ask = waves.first().map_or(launched_at, |wave| wave.asked_at);
@@ -130,6 +130,7 @@ fn job(record: &Record, waves: Vec<Wave>, origin: Millis) -> Job {
             size: asked.master.size(),
             startup_ms: Some((first_ask - launched_at).max(0)),
             exit_ms: Some((ended_at - last_end).max(0)),
+            heartbeat_ms: Some(heartbeat_ms),
             task_launch_ms: Some(0),
             ..Master::default()
         },

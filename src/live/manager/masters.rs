@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::active::Active;
+use super::active::{Active, UNREPORTED};
 use super::record::Outcome;
 use crate::live::ids::check_length;
 use crate::live::protocol::{
@@ -62,8 +62,12 @@ impl Active {
             response_id: entry.session.last_answer.response_id,
             queue: entry.record.asked.queue.clone(),
             maximum_allocation: cluster.site.resource_types.describe(&maximum).into(),
-            heartbeat_ms: (cluster.site.node_heartbeat_ms / CALLS_PER_HEARTBEAT).clamp(20, 1000),
+            heartbeat_ms: self.master_heartbeat_ms(),
         })
+    }
+
+    pub fn master_heartbeat_ms(&self) -> Millis {
+        (self.rm.cluster().site.node_heartbeat_ms / CALLS_PER_HEARTBEAT).clamp(20, 1000)
     }
 
     pub fn allocate(&mut self, attempt: AttemptName, request: &Allocate) -> Result<Allocated, Problem> {
@@ -145,7 +149,7 @@ impl Active {
         let lost = claims.extract_if(.., |_, claim| self.is_lost(claim)).map(|(_, claim)| Ended {
             id: claim.id,
             exit: Exit::ABORTED.0,
-            diagnostics: "no node reported it after a restart".into(),
+            diagnostics: UNREPORTED.into(),
         });
         answer.completed.extend(lost);
         self.entry(app).session.claims = claims;
