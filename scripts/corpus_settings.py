@@ -69,6 +69,30 @@ def wrong_leaves(facts: str, result: dict[str, Any]) -> Iterator[str]:
                 yield f"{name} has a {field} of {found}, not {share}"
 
 
+def wrong_figures(facts: str, result: dict[str, Any]) -> Iterator[str]:
+    sizes, leaves = result["sizes"], result["queues"]
+    figures = {
+        r"(\d+) properties": sum(result["files"].values()),
+        r"depth (\d+)": max((leaf["path"].count(".") for leaf in leaves), default=0),
+        r"(\d+) queues with root": len(leaves) + len(result["parents"]),
+        r"(\d+) leaves at 0": sum(leaf["guaranteed_percent"] == 0 for leaf in leaves),
+        r"node MB (\d+)": sizes["node_mb"],
+        r"node vcores (\d+)": sizes["node_vcores"],
+        r"min MB (\d+)": sizes["minimum_allocation_mb"],
+        r"max MB (\d+)": sizes["maximum_allocation_mb"],
+    }
+    for pattern, found in figures.items():
+        if (stated := re.search(pattern, facts)) and int(stated[1]) != found:
+            yield f"{found}, not {stated[0]}"
+    if (stated := re.search(r"calculator (\w+)", facts)) and stated[1].startswith("Dominant") != sizes["counts_vcores"]:
+        yield f"not {stated[0]}"
+    if stated := re.search(rf"AM share (?:{NUMBER}|unset)", facts):
+        # A queue can have a share of its own, and a small one is rounded up to a container.
+        shares = [leaf["masters_percent"] / leaf["max_percent"] for leaf in leaves if leaf["masters_percent"]]
+        if all(abs(share - float(stated[1] or 0.1)) > 0.001 for share in shares):
+            yield f"no leaf has {stated[0]}"
+
+
 def faults(file: Path, facts: str) -> Iterator[str]:
     status, result, message = check(file)
     if why := next((why for part, why in UNUSABLE.items() if part in str(file)), None):
@@ -79,6 +103,7 @@ def faults(file: Path, facts: str) -> Iterator[str]:
         yield f"exit status {status}: {message}"
     if status < 2:
         yield from wrong_leaves(facts, result)
+        yield from wrong_figures(facts, result)
         ignored = re.findall(r"\w+", facts.partition("elements YARN ignores:")[2])
         yield from unsaid([f"<{name}>" for name in ignored] + re.findall(r"unlisted (\S+)", facts), result)
         selected = re.search(r"scheduler (\w+)Scheduler", facts)

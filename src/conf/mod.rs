@@ -18,6 +18,7 @@ mod stated;
 mod table;
 mod write;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -51,6 +52,7 @@ pub struct Conf {
     table: Arc<Table>,
     allocations: Option<Arc<Element>>,
     misplaced: Arc<[(String, Origin)]>,
+    properties: Arc<BTreeMap<String, usize>>,
     has_shipped_queues: bool,
 }
 
@@ -83,6 +85,11 @@ impl Conf {
     /// Keys of yarn-site.xml that were found in capacity-scheduler.xml, where Hadoop does not read them.
     pub(crate) fn misplaced(&self) -> &[(String, Origin)] {
         &self.misplaced
+    }
+
+    /// How many properties each file holds, repeats and includes too.
+    pub(crate) fn properties_by_file(&self) -> &BTreeMap<String, usize> {
+        &self.properties
     }
 
     /// Where the settings name an allocation file that is in force, but was not among the files given.

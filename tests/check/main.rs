@@ -7,7 +7,7 @@ mod sizes;
 use std::fs;
 
 use assert_cmd::cargo::cargo_bin_cmd;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 const CAPACITY_FILE: &str = "capacity-scheduler.xml";
@@ -91,6 +91,17 @@ fn the_value_of_a_setting_that_is_not_used_is_never_shown() {
     let checked = check(&[site(settings), fair("<queue name='a'><token>hunter2</token></queue>")]);
     checked.assert_says(&["pasword", "did you mean yarn.scheduler.minimum-allocation-mb?", "neither true", "<token>"]);
     assert!(!format!("{}{}", checked.text, checked.json).contains("hunter"));
+}
+
+#[test]
+fn json_gives_each_files_properties_and_the_configured_sizes() {
+    let checked = check(&[
+        site("a=1 a=2 yarn.nodemanager.resource.memory-mb=4096"),
+        capacity("root.queues=a root.a.capacity=100"),
+    ]);
+    assert_eq!(checked.json["files"], json!({"./yarn-site.xml": 3, "./capacity-scheduler.xml": 2}));
+    let sizes = ["node_mb", "minimum_allocation_mb"].map(|name| &checked.json["sizes"][name]);
+    assert_eq!(sizes, [4096, 1024]);
 }
 
 #[test]

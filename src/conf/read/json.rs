@@ -38,6 +38,7 @@ impl Loader {
             return Err(InputError::new("this JSON holds no Hadoop settings").at(file.clone()).help(WHAT_TO_EXPORT));
         }
         let lines = lines_of_keys(text);
+        self.properties_in_file = found.settings.len();
         for (key, value) in found.settings {
             let origin = Origin { line: lines.get(key).copied(), ..file.clone() };
             self.table.define(key, &value, false, Some(origin));

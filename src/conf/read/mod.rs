@@ -4,6 +4,7 @@ mod json;
 mod text;
 mod xml;
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -63,6 +64,9 @@ struct Loader {
     allocations: Option<Element>,
     /// Settings that Hadoop does not read where they stand.
     misplaced: Vec<(String, Origin)>,
+    /// The properties in each file so far, with those of the files that it includes.
+    properties: BTreeMap<String, usize>,
+    properties_in_file: usize,
     bytes_read: u64,
     includes_read: usize,
     has_site_file: bool,
@@ -105,7 +109,9 @@ impl Loader {
             Some('{' | '[') => self.json(&text, &origin),
             Some(_) => self.key_value_text(&text, &origin),
             None => Err(InputError::new("the file is empty").at(origin)),
-        }
+        }?;
+        self.properties.insert(file.display().to_string(), std::mem::take(&mut self.properties_in_file));
+        Ok(())
     }
 
     fn read(&mut self, file: &Path) -> Result<String, InputError> {
@@ -140,6 +146,7 @@ impl Loader {
             table: Arc::new(self.table),
             allocations: self.allocations.map(Arc::new),
             misplaced: self.misplaced.into(),
+            properties: self.properties.into(),
             has_shipped_queues: takes_shipped && !lists_queues,
         };
         if selects_fair {

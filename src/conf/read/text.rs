@@ -24,6 +24,7 @@ impl Loader {
             let Some((key, value)) = setting(line) else {
                 return Err(InputError::new("this line is not key=value").at(origin).help("start a comment with #"));
             };
+            self.properties_in_file += 1;
             self.table.define(key, value, false, Some(origin));
         }
         Ok(())

@@ -57,6 +57,7 @@ impl Loader {
             child.filter(|text| !text.is_empty()).or_else(|| element.attribute(name))
         };
         let Some(key) = field("name").map(java::trim) else { return };
+        self.properties_in_file += 1;
         let origin = element.child("name").unwrap_or(element).origin.clone();
         if in_capacity_file && SITE_ONLY.contains(&key) {
             self.misplaced.extend(origin.map(|origin| (key.to_owned(), origin)));

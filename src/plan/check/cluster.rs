@@ -46,6 +46,16 @@ pub enum Basis {
     Given,
 }
 
+/// The sizes of containers and nodes that the settings give, or else Hadoop's defaults.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Sizes {
+    pub minimum_allocation_mb: i64,
+    pub maximum_allocation_mb: i64,
+    pub node_mb: i64,
+    pub node_vcores: i64,
+    pub counts_vcores: bool,
+}
+
 pub(super) struct Probe {
     pub rm: ResourceManager,
     pub basis: Basis,
@@ -95,6 +105,17 @@ impl Probe {
     /// Whether a container needs free vcores as well as free memory.
     pub fn counts_vcores(&self) -> bool {
         !self.rm.policy().fits(&Resource::new(1, 2), &Resource::new(1, 1))
+    }
+
+    pub fn sizes(&self) -> Sizes {
+        let site = self.site();
+        Sizes {
+            minimum_allocation_mb: site.minimum_allocation.memory_mb(),
+            maximum_allocation_mb: site.maximum_allocation.memory_mb(),
+            node_mb: site.node_size.memory_mb(),
+            node_vcores: site.node_size.vcores(),
+            counts_vcores: self.counts_vcores(),
+        }
     }
 
     /// How many containers of a size fit in that much room.

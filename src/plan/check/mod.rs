@@ -12,9 +12,11 @@ mod show;
 mod sizes;
 mod tree;
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-pub use cluster::{Basis, Machines};
+pub use cluster::{Basis, Machines, Sizes};
 pub use finding::{Finding, Kind, Severity};
 pub use tree::{AppsAtOnce, Partition, QueueRow};
 
@@ -28,6 +30,10 @@ use cluster::{Nodes, Probe};
 pub struct Checked {
     /// `None` if the settings name none of Hadoop's.
     pub scheduler: Option<&'static str>,
+    /// Each file that was read, with the number of properties in it.
+    pub files: BTreeMap<String, usize>,
+    /// `None` if the tree cannot be read.
+    pub sizes: Option<Sizes>,
     /// The nodes without a label. It has no queues if the tree cannot be read.
     #[serde(flatten)]
     pub cluster: Partition,
@@ -64,7 +70,8 @@ impl Checked {
     }
 
     fn of(conf: &Conf, nodes: Nodes<'_>, scenario: Option<&Scenario>) -> Self {
-        let mut checked = Self { scheduler: conf.scheduler().ok().map(SchedulerKind::name), ..Self::default() };
+        let scheduler = conf.scheduler().ok().map(SchedulerKind::name);
+        let mut checked = Self { scheduler, files: conf.properties_by_file().clone(), ..Self::default() };
         let (conf, probe) = refusals::set_aside(conf, &mut checked.findings, |conf| Probe::start(conf, nodes));
         let outcome = (keys::check(&conf, &mut checked.findings))
             .and_then(|()| probe.map_or(Ok(()), |probe| checked.examine(&probe, scenario)));
@@ -77,6 +84,7 @@ impl Checked {
     fn examine(&mut self, probe: &Probe, scenario: Option<&Scenario>) -> Result<(), InputError> {
         self.labels = Partition::all(probe);
         self.cluster = self.labels.remove(0);
+        self.sizes = Some(probe.sizes());
         self.assumptions = probe.assumptions();
         let leaves = &self.cluster.queues;
         match probe.site().scheduler {
