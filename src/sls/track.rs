@@ -48,8 +48,9 @@ impl Track {
         let is_long_idle = rm.cluster().apps.is_empty() && until - self.next_ms > MAX_IDLE_MS;
         while self.next_ms() < until {
             let separator = if self.bytes == 0 { "" } else { "," };
-            self.written = writeln!(self.out, "{separator}{{\"time\":{}{fields}}}", self.next_ms);
-            self.bytes += fields.len();
+            let sample = format!("{separator}{{\"time\":{}{fields}}}\n", self.next_ms);
+            self.written = self.out.write_all(sample.as_bytes());
+            self.bytes += sample.len();
             self.next_ms = next_on_grid(0, INTERVAL_MS, if is_long_idle { until } else { self.next_ms + 1 });
         }
     }
