@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -217,6 +217,39 @@ def swim(count: int) -> Iterator[str]:
         yield f"job{number}\t{3 * number}\t3\t{read}\t{shuffled * draw.randrange(2)}\t{written}\n"
 
 
+def racks(count: int) -> Iterator[tuple[str, list[str]]]:
+    for first in range(0, count, 40):
+        yield f"rack{first // 40}", [f"node{number}.example.com" for number in range(first, first + 40)]
+
+
+def sls_topology(count: int) -> Iterator[str]:
+    for rack, hosts in racks(count):
+        nodes = ", ".join(f'{{\n    "node" : "{name}"\n  }}' for name in hosts)
+        yield f'{{\n  "rack" : "{rack}",\n  "nodes" : [ {nodes} ]\n}}\n'
+
+
+def rumen_topology(count: int) -> Iterator[str]:
+    def place(name: str, children: Iterable[str], indent: str) -> str:
+        below = f"[ {listed} ]" if (listed := ", ".join(children)) else "null"
+        name = name.replace(".", r"\\.")
+        return f'{{\n{indent}  "name" : "{name}",\n{indent}  "children" : {below}\n{indent}}}'
+
+    places = (place(rack, (place(name, [], "    ") for name in hosts), "  ") for rack, hosts in racks(count))
+    yield place("<root>", places, "")
+
+
+def rest_nodes(count: int) -> Iterator[str]:
+    """As Hadoop 2 answers. Hadoop 3 adds a kilobyte to each node."""
+
+    def node(rack: str, name: str) -> Record:
+        names = {"rack": f"/{rack}", "state": "RUNNING", "id": f"{name}:8041", "nodeHostName": name}
+        health = {"nodeHTTPAddress": f"{name}:8042", "lastHealthUpdate": EPOCH_MS, "version": "2.8.5"}
+        memory = {"healthReport": "", "numContainers": 12, "usedMemoryMB": 24576, "availMemoryMB": 106496}
+        return {**names, **health, **memory, "usedVirtualCores": 12, "availableVirtualCores": 20}
+
+    return array('{"nodes":{"node":[', (node(rack, name) for rack, hosts in racks(count) for name in hosts), "]}}")
+
+
 def description(count: int) -> Iterator[str]:
     yield cases.day(nodes=count)
 
@@ -224,7 +257,7 @@ def description(count: int) -> Iterator[str]:
 @dataclass(frozen=True)
 class Trial:
     write: Callable[[int], Iterator[str]]
-    # The argument of `write` that makes about 10 MB, or 100,000 jobs.
+    # The argument of `write` that makes about 10 MB, or 100,000 jobs or nodes.
     count: int
     command: str = "inspect"
 
@@ -253,6 +286,9 @@ ALL = {
     "CSV": Trial(spreadsheet, 100_000),
     "CSV of pipelines": Trial(pipelines, 100_000),
     "SWIM": Trial(swim, 100_000),
+    "SLS topology": Trial(sls_topology, 100_000),
+    "Rumen topology": Trial(rumen_topology, 100_000),
+    "`/ws/v1/cluster/nodes`": Trial(rest_nodes, 32_000),
     "`convert` of the first CSV": Trial(spreadsheet, 100_000, "convert"),
     "`generate`": Trial(description, 60, "generate"),
 }

@@ -1,11 +1,12 @@
 //! `yarnsim inspect`: what a workload holds, and what was assumed in reading it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::CommandResult;
@@ -85,7 +86,7 @@ impl<'a> Cluster<'a> {
         nodes.iter().filter_map(|node| node.label.as_deref()).for_each(|label| *labels.entry(label).or_default() += 1);
         Self {
             nodes: nodes.len(),
-            racks: nodes.iter().map(|node| &node.rack).collect::<BTreeSet<_>>().len(),
+            racks: nodes.iter().map(|node| &node.rack).collect::<FxHashSet<_>>().len(),
             sized_nodes: nodes.iter().filter(|node| node.memory_mb.is_some()).count(),
             memory_mb: nodes.iter().filter_map(|node| node.memory_mb).sum(),
             vcores: nodes.iter().filter_map(|node| node.vcores).sum(),

@@ -22,34 +22,77 @@ pub(super) enum Entry {
     Row(Millis, Box<Row>),
 }
 
-/// A job of one or two stages of equal tasks, in 128 bytes.
+/// A job of one or two stages of equal tasks, in 104 bytes.
 #[derive(Debug)]
 pub(super) struct Row {
     /// A position in the listing's templates.
     pub template: u32,
-    pub id: Box<str>,
-    pub name: Option<Box<str>>,
+    pub texts: Texts,
     pub user: Arc<str>,
     pub queue: Arc<str>,
-    pub after: Box<[String]>,
     pub deadline_ms: Option<Millis>,
     /// For each stage of the template, how many tasks it has and how long each runs.
     pub counts: [u32; 2],
     pub durations_ms: [Millis; 2],
 }
 
+/// A row's id, its name and the jobs that it waits for, end to end in one allocation.
+#[derive(Debug)]
+pub(super) struct Texts {
+    all: Box<str>,
+    id_end: u32,
+    name_end: u32,
+}
+
+impl Texts {
+    /// `name` is empty if there is none. `after` lists ids between commas, semicolons or bars.
+    #[inline]
+    pub fn new(id: &str, name: &str, after: &str) -> Self {
+        let mut all = String::with_capacity(id.len() + name.len() + after.len());
+        [id, name, after].into_iter().filter(|part| !part.is_empty()).for_each(|part| all.push_str(part));
+        Self { all: all.into(), id_end: id.len() as u32, name_end: (id.len() + name.len()) as u32 }
+    }
+
+    #[inline]
+    fn id(&self) -> &str {
+        &self.all[..self.id_end as usize]
+    }
+
+    fn name(&self) -> &str {
+        &self.all[self.id_end as usize..self.name_end as usize]
+    }
+
+    #[inline]
+    fn after(&self) -> &str {
+        &self.all[self.name_end as usize..]
+    }
+}
+
+#[inline]
+fn ids_in(mut list: &str) -> impl Iterator<Item = &str> {
+    // Splitting at a set of characters would decode each of them.
+    let pieces = std::iter::from_fn(move || {
+        let end = list.bytes().position(|byte| matches!(byte, b',' | b';' | b'|')).unwrap_or(list.len());
+        let piece = (!list.is_empty()).then(|| list[..end].trim());
+        list = list.get(end + 1..).unwrap_or_default();
+        piece
+    });
+    pieces.filter(|id| !id.is_empty())
+}
+
 impl Row {
     /// Makes this row's job out of its template, or out of another job of that template.
     fn fill(&self, submit_ms: Millis, job: &mut Job) {
-        (*self.id).clone_into(&mut job.id);
-        job.name = self.name.as_deref().map(String::from);
+        self.texts.id().clone_into(&mut job.id);
+        job.name = Some(self.texts.name()).filter(|name| !name.is_empty()).map(String::from);
         for (name, own) in [(&mut job.user, &self.user), (&mut job.queue, &self.queue)] {
             if !Arc::ptr_eq(name, own) {
                 *name = own.clone();
             }
         }
         (job.submit_ms, job.deadline_ms) = (submit_ms, self.deadline_ms);
-        self.after[..].clone_into(&mut job.after);
+        job.after.clear();
+        ids_in(self.texts.after()).for_each(|id| job.after.push(id.into()));
         for (stage, (count, duration_ms)) in job.stages.iter_mut().zip(self.counts.into_iter().zip(self.durations_ms)) {
             stage.tasks = Tasks::equal(count as usize, duration_ms);
         }
@@ -68,14 +111,14 @@ impl Entry {
     pub fn id(&self) -> &str {
         match self {
             Self::Whole(job) => &job.id,
-            Self::Row(_, row) => &row.id,
+            Self::Row(_, row) => row.texts.id(),
         }
     }
 
     pub fn rename(&mut self, id: String) {
         match self {
             Self::Whole(job) => Arc::make_mut(job).id = id,
-            Self::Row(_, row) => row.id = id.into(),
+            Self::Row(_, row) => row.texts = Texts::new(&id, row.texts.name(), row.texts.after()),
         }
     }
 
@@ -103,11 +146,12 @@ impl Entry {
     }
 
     #[inline]
-    pub fn after(&self) -> &[String] {
-        match self {
-            Self::Whole(job) => &job.after,
-            Self::Row(_, row) => &row.after,
-        }
+    pub fn after(&self) -> impl Iterator<Item = &str> {
+        let (ids, list) = match self {
+            Self::Whole(job) => (&job.after[..], ""),
+            Self::Row(_, row) => (&[][..], row.texts.after()),
+        };
+        ids.iter().map(String::as_str).chain(ids_in(list))
     }
 
     pub fn task_count(&self) -> usize {

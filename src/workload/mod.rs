@@ -167,7 +167,7 @@ impl Workload {
                 jobs = merged(jobs, generator.jobs(seed, self.hosts.len() as u32..hosts.len() as u32));
             }
         }
-        let has_dependencies = self.listed.entries.iter().any(|job| !job.after().is_empty());
+        let has_dependencies = self.listed.entries.iter().any(|job| job.after().next().is_some());
         for reshape in &self.reshapes {
             jobs = reshape.apply(jobs, seed, has_dependencies);
         }

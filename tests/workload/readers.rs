@@ -207,11 +207,24 @@ fn dynoyarn_knows_mapreduce_in_any_letter_case() {
 }
 
 #[test]
+fn a_type_that_is_nearly_mapreduce_is_named_among_the_assumptions() {
+    let of_type = |kind| read(sample_text("dynoyarn.json").replace("MAPREDUCE", kind)).unwrap();
+    assert!(assumes(&of_type("MAPREDUCE."), "`MAPREDUCE.` is taken as another framework"));
+    assert!(!assumes(&of_type("SPARK"), "another framework"));
+}
+
+#[test]
 fn sls_reads_escapes_and_unusual_numbers_as_it_does_plain_ones() {
     let plain = sample_text("sls.json");
     let unusual = plain.replace("job.user", "job\\u002euser").replace("/rack9/", "\\/rack9\\/").replace("700", "7e2");
     let [plain, unusual] = [plain, unusual].map(|text| read(text).unwrap());
     assert_eq!((jobs(&unusual), unusual.hosts()), (jobs(&plain), plain.hosts()));
+}
+
+#[test]
+fn swim_says_that_further_columns_are_ignored() {
+    assert!(assumes(&sample("swim.tsv"), "of 9 columns"));
+    assert!(!assumes(&read("job0\t5\t5\t0\t0\t0\r\n").unwrap(), "columns"));
 }
 
 #[test]

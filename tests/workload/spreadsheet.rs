@@ -53,6 +53,23 @@ fn what_is_ambiguous_is_refused() {
 }
 
 #[test]
+fn a_row_may_have_exactly_a_mebibyte() {
+    let sheet = |bytes: usize| format!("submit,duration,name\n0,1m,a\n0,1m,{}\n0,1m,b\n", "n".repeat(bytes - 5));
+    assert_eq!(jobs(&read(sheet(1 << 20)).unwrap()).len(), 3);
+    let (line, cause) = refusal(sheet((1 << 20) + 1));
+    assert!(line == Some(3) && cause.contains("limit of 1 MiB"), "{cause}");
+}
+
+#[test]
+fn an_id_is_refused_a_second_time_in_any_series() {
+    let sheet = |ids: &str| ids.split(' ').fold("id,submit,duration\n".to_owned(), |rows, id| rows + id + ",0,1m\n");
+    assert_eq!(jobs(&read(sheet("b1 a2 b10 a1 7 b2")).unwrap()).len(), 6);
+    for ids in ["a1 b1 a2 b1", "a2 a1 b1 a1", "a1 7 b1 7"] {
+        assert_eq!(refusal(sheet(ids)).0, Some(5), "{ids}");
+    }
+}
+
+#[test]
 fn natural_headings_are_understood() {
     let sheet =
         "App ID,Submission time (s),Task runtime (hrs),Num containers,Memory per task (GB),vCPUs,Queue name,Username";

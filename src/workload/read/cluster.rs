@@ -1,5 +1,7 @@
 //! Files that list a cluster's nodes: the ResourceManager's REST answer, and SLS's and Rumen's topologies.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 
 use super::fields::Int;
@@ -126,7 +128,7 @@ fn read_sls_rack(json: &mut Json, out: &mut Collector) -> Result<(), InputError>
 fn read_sls_node(json: &mut Json) -> Result<SlsNode, InputError> {
     let mut node = SlsNode::default();
     json.object(|json, key| match key {
-        "node" => json.owned().map(|name| node.name = name),
+        "node" => json.text().map(|name| node.name = name.map(Cow::into_owned)),
         "labels" => json.owned().map(|labels| node.labels = labels),
         "comment" | "description" => json.skip(),
         resource => node.size.read(resource, json),
@@ -139,8 +141,8 @@ fn add_sls_node(stated: SlsNode, rack: &str, out: &mut Collector) -> Result<(), 
         out.assume_for(1, "node", "a node without a name is left out of the cluster");
         return Ok(());
     };
-    let labels = stated.labels.unwrap_or_default().replace(' ', "");
-    let mut labels = labels.split(',').filter(|label| !label.is_empty());
+    let labels = stated.labels.map(|labels| labels.replace(' ', ""));
+    let mut labels = labels.iter().flat_map(|labels| labels.split(',')).filter(|label| !label.is_empty());
     let label = labels.next().map(|label| label.split_once('(').unwrap_or((label, "")));
     out.assume_for(usize::from(labels.next().is_some()), "node", "YARN gives a node one label, so the first is used");
     let custom = stated.size.custom.iter().map(|(name, amount)| (out.name(name), *amount)).collect();
@@ -164,8 +166,10 @@ struct RumenPlace {
 /// Reads Rumen's topology: a tree whose leaves below the racks are the hosts.
 pub fn read_rumen(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
     json.records(|json| {
-        let racks = json.owned::<RumenPlace>()?.children.unwrap_or_default();
-        racks.into_iter().try_for_each(|rack| add_rumen_place(rack, "", out))
+        json.object(|json, key| match key {
+            "children" => json.array(|json| json.value(|rack| Ok(add_rumen_place(rack.parse()?, "", out)?))),
+            _ => json.skip(),
+        })
     })
 }
 

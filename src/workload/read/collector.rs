@@ -8,11 +8,14 @@ use super::hosts::Hosts;
 use super::ids::Ids;
 use super::{Format, ReadOptions, dependencies};
 use crate::model::units::format_count;
-use crate::model::{InputError, Millis, Origin, check_queue_depth};
+use crate::model::{InputError, Millis, Origin, check_queue_depth, nearest};
 use crate::workload::generate::Generator;
 use crate::workload::limits::{self, MAX_JOBS, MAX_REPLICAS, MAX_STAGES, MAX_TASKS, MAX_TASKS_PER_JOB};
 use crate::workload::listing::{Entry, Listing};
 use crate::workload::{About, Figures, HostRef, Job, Tasks, Workload};
+
+/// A real trace has a handful of application types.
+const TYPES_JUDGED: usize = 64;
 
 /// The workload so far.
 #[derive(Default)]
@@ -21,7 +24,7 @@ pub struct Collector {
     pub hosts: Hosts,
     pub figures: Figures,
     pub generators: Vec<Arc<Generator>>,
-    /// The position of each job that waits for others, and where it was stated.
+    /// The position of each job that waits for any but the few just before it, and where it was stated.
     dependents: Vec<(usize, Origin)>,
     listed: Listing,
     /// For each job, whether its `submit_ms` is still Unix time.
@@ -32,6 +35,8 @@ pub struct Collector {
     /// For each real application's number, its position in `listed`.
     applications: FxHashMap<(u64, u64), (usize, Detail)>,
     names: FxHashSet<Arc<str>>,
+    /// The application types that have been compared with those that have a meaning.
+    other_types: Vec<String>,
     formats: Vec<(Format, usize)>,
     assumptions: Vec<Assumption>,
     tasks: usize,
@@ -105,6 +110,18 @@ impl Collector {
         if !self.assumptions.iter().any(|known| known.text.starts_with(text)) {
             self.assume(&format!("{text}, such as `{example}`"));
         }
+    }
+
+    /// Whether an application's `stated` type is one of `types`, in any letter case. A near miss is an assumption.
+    pub fn has_type(&mut self, stated: &str, types: &[&str]) -> bool {
+        let has_type = types.iter().any(|known| stated.trim().eq_ignore_ascii_case(known));
+        if !has_type && self.other_types.len() < TYPES_JUDGED && !self.other_types.iter().any(|other| other == stated) {
+            self.other_types.push(stated.into());
+            if let Some(known) = nearest(stated, types.iter().copied()) {
+                self.assume(&format!("the application type `{stated}` is taken as another framework than `{known}`"));
+            }
+        }
+        has_type
     }
 
     pub fn count_file(&mut self, format: Format) {
@@ -202,7 +219,7 @@ impl Collector {
         if !self.ids.claim(job.id(), &self.listed.entries) {
             return Err(InputError::new(format!("another job already has the id `{}`", job.id())));
         }
-        if !job.after().is_empty() {
+        if !job.after().all(|id| dependencies::among_latest(id, &self.listed.entries).is_some()) {
             self.dependents.push((self.listed.entries.len(), origin.clone()));
         }
         self.push(job, dated)
@@ -232,10 +249,10 @@ impl Collector {
 
     pub fn finish(mut self) -> Result<Workload, InputError> {
         dependencies::check(&self.listed.entries, &self.dependents)?;
-        let dated = self.listed.entries.iter_mut().zip(&self.dated).filter(|(_, dated)| **dated);
-        let dated: Vec<&mut Entry> = dated.map(|(job, _)| job).collect();
-        let epoch_ms = dated.iter().map(|job| job.submit_ms()).min();
-        dated.into_iter().for_each(|job| job.submit_earlier(epoch_ms.unwrap_or(0)));
+        let jobs = &mut self.listed.entries;
+        let dated = || self.dated.iter().zip(0..).filter_map(|(dated, position)| dated.then_some(position));
+        let epoch_ms = dated().map(|position: usize| jobs[position].submit_ms()).min();
+        dated().for_each(|position| jobs[position].submit_earlier(epoch_ms.unwrap_or(0)));
         let (hosts, nodes) = self.hosts.finish();
         let assumptions = self.assumptions.iter().map(Assumption::sentence).collect();
         let about = About { formats: self.formats, assumptions, figures: self.figures, nodes, epoch_ms };

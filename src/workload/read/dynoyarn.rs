@@ -50,7 +50,7 @@ pub fn read(json: &mut Json, out: &mut Collector) -> Result<(), InputError> {
 
 fn add(app: App, out: &mut Collector) -> Result<(), InputError> {
     let mut stages = app.resource_request_specs.iter().map(|group| stage(group, out)).collect::<Result<Vec<_>, _>>()?;
-    if app.app_type.as_deref().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("MAPREDUCE")) {
+    if app.app_type.as_deref().is_some_and(|kind| out.has_type(kind, &["MAPREDUCE"])) {
         out.assume("DynoYARN does not say when containers were asked for, so reduces (priority 10) follow all maps");
         reduces_after_maps(&mut stages)?;
     }

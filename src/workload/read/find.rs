@@ -1,7 +1,9 @@
 //! From files, folders and globs to a list of files.
 
+use std::ffi::OsString;
+use std::fs::{self, FileType};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use crate::model::{InputError, Origin};
 use crate::workload::limits::{self, MAX_FILES};
@@ -19,7 +21,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Found>, InputError> {
     for path in paths {
         let text = path.to_string_lossy();
         if path.exists() || !text.contains(['*', '?', '[']) {
-            finder.visit(path, true)?;
+            finder.visit(path, None, true)?;
             continue;
         }
         let error = |cause: String| InputError::new(cause).at(Origin::file(path));
@@ -29,7 +31,7 @@ pub fn find(paths: &[PathBuf]) -> Result<Vec<Found>, InputError> {
             return Err(error("no file matches this pattern".into()));
         }
         for found in matches {
-            finder.visit(&found.map_err(|fault| error(fault.to_string()))?, false)?;
+            finder.visit(&found.map_err(|fault| error(fault.to_string()))?, None, false)?;
         }
     }
     Ok(finder.files)
@@ -46,26 +48,43 @@ pub fn is_among(file: &Path, paths: &[PathBuf]) -> bool {
 struct Finder {
     files: Vec<Found>,
     /// Real paths, so that neither a link nor an overlap of patterns reads anything twice.
-    seen: rustc_hash::FxHashSet<PathBuf>,
+    seen: rustc_hash::FxHashSet<OsString>,
+    /// The folder of the latest file, and its real path.
+    folder: (OsString, PathBuf),
 }
 
 impl Finder {
-    fn visit(&mut self, path: &Path, named: bool) -> Result<(), InputError> {
+    /// `listed` is the file's type if its folder has told it, which saves a system call.
+    fn visit(&mut self, path: &Path, listed: Option<FileType>, named: bool) -> Result<(), InputError> {
         let error = |error: io::Error| InputError::io(path, &error);
-        let kind = fs::metadata(path).map_err(error)?;
-        if !self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.into())) {
+        let own = listed.map_or_else(|| fs::symlink_metadata(path).map(|own| own.file_type()), Ok).map_err(error)?;
+        let (kind, real) = match own.is_symlink() {
+            true => (fs::metadata(path).map_err(error)?.file_type(), fs::canonicalize(path).ok()),
+            false => (own, self.in_real_folder(path).or_else(|| fs::canonicalize(path).ok())),
+        };
+        if !self.seen.insert(real.unwrap_or_else(|| path.into()).into()) {
             return Ok(());
         }
         limits::at_most(self.seen.len(), MAX_FILES, "files")?;
         if kind.is_dir() {
             let entries = fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(error)?;
-            let shown = entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-            let mut children: Vec<_> = shown.map(fs::DirEntry::path).collect();
-            children.sort();
-            children.iter().try_for_each(|child| self.visit(child, false))?;
+            let mut children: Vec<_> =
+                entries.iter().map(|entry| (entry.file_name(), entry.file_type().ok())).collect();
+            children.retain(|(name, _)| !name.as_encoded_bytes().starts_with(b"."));
+            children.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+            children.into_iter().try_for_each(|(name, kind)| self.visit(&path.join(name), kind, false))?;
         } else if named || kind.is_file() {
             self.files.push(Found { path: path.into(), named });
         }
         Ok(())
+    }
+
+    /// The real path of what is not a link itself. Resolving each of a million files would take seconds.
+    fn in_real_folder(&mut self, path: &Path) -> Option<PathBuf> {
+        let (folder, name) = path.parent().filter(|folder| *folder != "").zip(path.file_name())?;
+        if self.folder.0 != folder.as_os_str() {
+            self.folder = (folder.into(), fs::canonicalize(folder).ok()?);
+        }
+        Some(self.folder.1.join(name))
     }
 }

@@ -1,7 +1,10 @@
 //! One host for each name, however a trace spells it.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
+use super::index::Index;
 use crate::model::InputError;
 use crate::model::units::MAX_MEMORY_MB;
 use crate::workload::limits::{self, MAX_HOSTS};
@@ -11,10 +14,13 @@ use crate::workload::{DEFAULT_RACK, Host, HostRef, Node};
 #[derive(Default)]
 pub struct Hosts {
     hosts: Vec<Host>,
-    /// What is known of each host as a node, where a file describes it.
-    nodes: Vec<Option<Node>>,
+    /// For each host that a file describes as a node, a position in `kinds`.
+    nodes: Vec<Option<u32>>,
+    /// Nodes that follow each other are usually alike but for name and rack, and then the first stands for all.
+    kinds: Vec<Node>,
     by_spelling: FxHashMap<Box<str>, HostRef>,
-    by_name: FxHashMap<String, HostRef>,
+    /// By the name in lower case.
+    by_name: Index,
     /// Whether a file lists the whole cluster, so that the hosts of tasks add no node.
     cluster_is_listed: bool,
     /// The latest count of numbered nodes and of their racks, which a trace may repeat with each job.
@@ -29,29 +35,35 @@ impl Hosts {
             return Ok(known);
         }
         limits::at_most(self.by_spelling.len() + 1, 4 * MAX_HOSTS, "spellings of host names")?;
-        let host = self.in_rack(spelling.rsplit_once('/').map_or("", |(rack, _)| rack), spelling)?;
+        let host = self.in_rack(rack_and_name(spelling).0, spelling)?;
         self.by_spelling.insert(spelling.into(), host);
         Ok(host)
     }
 
     /// The first real rack stated for a host is kept.
     pub fn in_rack(&mut self, rack: &str, spelling: &str) -> Result<HostRef, InputError> {
-        let name = &bare_name(spelling);
+        let position = self.position(spelling)?;
+        let known = &mut self.hosts[position].rack;
+        *known = known.take().or_else(|| real_rack(rack));
+        Ok(HostRef(position as u32))
+    }
+
+    /// Adds the host if it is new.
+    fn position(&mut self, spelling: &str) -> Result<usize, InputError> {
+        let name = bare_name(spelling);
         if name.is_empty() {
             return Err(InputError::new("a host has no name"));
         }
-        let next = HostRef(self.hosts.len() as u32);
-        let found = *self.by_name.entry(name.to_ascii_lowercase()).or_insert(next);
-        if found == next {
-            limits::at_most(self.hosts.len() + 1, MAX_HOSTS, "hosts")?;
-            self.hosts.push(Host { name: name.into(), rack: None });
-            self.nodes.push(None);
+        let has_capitals = name.bytes().fold(false, |has, byte| has | byte.is_ascii_uppercase());
+        let key = if has_capitals { name.to_ascii_lowercase().into() } else { Cow::from(&*name) };
+        if let Some(known) = self.by_name.find(&key, |position| self.hosts[position].name.eq_ignore_ascii_case(&key)) {
+            return Ok(known);
         }
-        let (host, rack) = (&mut self.hosts[found.0 as usize], rack.trim().trim_matches('/'));
-        if !rack.is_empty() && rack != &DEFAULT_RACK[1..] && host.rack.is_none() {
-            host.rack = Some(format!("/{}", rack.replace('\\', "")));
-        }
-        Ok(found)
+        limits::at_most(self.hosts.len() + 1, MAX_HOSTS, "hosts")?;
+        self.by_name.push(&key);
+        self.hosts.push(Host { name, rack: None });
+        self.nodes.push(None);
+        Ok(self.hosts.len() - 1)
     }
 
     /// Records a node of a list that holds the whole cluster.
@@ -74,12 +86,21 @@ impl Hosts {
         limits::amount("a node's vcores", node.vcores.unwrap_or(0))?;
         limits::custom_types(node.custom.len())?;
         node.custom.iter().try_for_each(|(name, amount)| limits::amount(name, *amount).map(drop))?;
-        let position = self.named(&node.name)?.0 as usize;
+        let position = self.position(&node.name)?;
+        let rack = &mut self.hosts[position].rack;
         if !["", DEFAULT_RACK].contains(&&*node.rack) {
-            self.hosts[position].rack = None;
-            self.in_rack(&node.rack, &node.name)?;
+            *rack = real_rack(&node.rack);
+        } else if rack.is_none() {
+            *rack = real_rack(rack_and_name(&node.name).0);
         }
-        self.nodes[position] = Some(Node { label: node.label.filter(|label| !label.is_empty()), ..node });
+        let node = Node { label: node.label.filter(|label| !label.is_empty()), ..node };
+        match self.nodes[position] {
+            Some(known) if is_alike(&self.kinds[known as usize], &node) => return Ok(()),
+            _ if self.kinds.last().is_some_and(|last| is_alike(last, &node)) => {}
+            _ => self.kinds.push(node),
+        }
+        limits::at_most(self.kinds.len(), 4 * MAX_HOSTS, "descriptions of nodes")?;
+        self.nodes[position] = Some(self.kinds.len() as u32 - 1);
         Ok(())
     }
 
@@ -96,22 +117,46 @@ impl Hosts {
     }
 
     pub fn finish(self) -> (Vec<Host>, Vec<Node>) {
-        let known = self.hosts.iter().zip(self.nodes).filter(|(_, node)| node.is_some() || !self.cluster_is_listed);
-        let nodes = known.map(|(host, node)| Node {
-            name: host.name.clone(),
-            rack: host.rack.as_deref().unwrap_or(DEFAULT_RACK).into(),
-            ..node.unwrap_or_default()
-        });
-        let nodes = nodes.collect();
+        let known = self.hosts.iter().zip(self.nodes).filter(|(_, kind)| kind.is_some() || !self.cluster_is_listed);
+        let mut nodes = Vec::with_capacity(self.hosts.len());
+        let unstated = Node::default();
+        nodes.extend(known.map(|(host, kind)| {
+            let kind = kind.map_or(&unstated, |kind| &self.kinds[kind as usize]);
+            let (name, rack) = (host.name.clone(), host.rack.as_deref().unwrap_or(DEFAULT_RACK).into());
+            Node { name, rack, custom: kind.custom.clone(), label: kind.label.clone(), ..*kind }
+        }));
         (self.hosts, nodes)
     }
+}
+
+fn is_alike(one: &Node, other: &Node) -> bool {
+    (one.memory_mb, one.vcores, &one.custom, &one.label, one.label_is_shared)
+        == (other.memory_mb, other.vcores, &other.custom, &other.label, other.label_is_shared)
+}
+
+fn rack_and_name(spelling: &str) -> (&str, &str) {
+    memchr::memrchr(b'/', spelling.as_bytes()).map_or(("", spelling), |at| (&spelling[..at], &spelling[at + 1..]))
+}
+
+/// With one leading slash and no escapes, unless it is empty or the default.
+fn real_rack(stated: &str) -> Option<String> {
+    let rack = stated.trim().trim_matches('/');
+    (!rack.is_empty() && rack != &DEFAULT_RACK[1..]).then(|| ["/", &unescaped(rack)].concat())
+}
+
+fn unescaped(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(b'\\', text.as_bytes()).is_none() {
+        return text.into();
+    }
+    text.split('\\').fold(String::with_capacity(text.len()), |plain, piece| plain + piece).into()
 }
 
 /// Without rack, escapes, port or final dot. A bare name stays as it is, so what we write reads back alike.
 fn bare_name(spelling: &str) -> String {
     let is_padding = |c: char| c == '.' || c.is_whitespace();
-    let name = spelling.rsplit('/').next().unwrap_or_default().replace('\\', "");
-    let name = name.trim_start().trim_end_matches(is_padding);
+    let whole = unescaped(rack_and_name(spelling).1);
+    let name = whole.trim_start().trim_end_matches(is_padding);
     let port = name.split_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
-    port.map_or(name, |(name, _)| name).trim_end_matches(is_padding).into()
+    let name = port.map_or(name, |(name, _)| name).trim_end_matches(is_padding);
+    if name.len() == whole.len() { whole.into_owned() } else { name.into() }
 }

@@ -10,6 +10,7 @@ mod find;
 mod format;
 mod hosts;
 mod ids;
+mod index;
 mod input;
 mod jhist;
 mod json;

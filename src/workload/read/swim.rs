@@ -1,13 +1,17 @@
 //! SWIM's samples: a line for each MapReduce job, with its time and its bytes but no tasks.
 
+use std::borrow::Cow;
+
 use super::fields::leading_digits;
 use super::input::Input;
 use super::sls::{MAP_PRIORITY, REDUCE_PRIORITY};
 use super::{Collector, Format};
 use crate::model::{InputError, Millis, Size};
-use crate::workload::listing::{Entry, Row};
+use crate::workload::listing::{Entry, Row, Texts};
 use crate::workload::{Framework, Job, MapReduce, Master, Stage, limits};
 
+/// Some samples have more, such as an input path.
+const COLUMNS: usize = 6;
 const MAP_BYTES: u64 = 128 << 20;
 const REDUCE_BYTES: u64 = 1 << 30;
 const WRITTEN_BYTES: u64 = 1 << 30;
@@ -23,6 +27,7 @@ struct Sample<'a> {
     input_bytes: u64,
     shuffle_bytes: u64,
     output_bytes: u64,
+    columns: usize,
 }
 
 impl<'a> Sample<'a> {
@@ -31,7 +36,8 @@ impl<'a> Sample<'a> {
         let mut fields = Fields { rest: line, separator };
         let (id, submit_seconds, _gap) = (fields.text(), fields.number()?, fields.number()?);
         let (input_bytes, shuffle_bytes, output_bytes) = (fields.number()?, fields.number()?, fields.number()?);
-        Some(Self { id, submit_seconds, input_bytes, shuffle_bytes, output_bytes })
+        let columns = COLUMNS + fields.left();
+        Some(Self { id, submit_seconds, input_bytes, shuffle_bytes, output_bytes, columns })
     }
 
     /// The count and the duration of its maps, and of its reduces.
@@ -63,6 +69,14 @@ impl<'a> Fields<'a> {
         rest[..end].trim().trim_matches('"')
     }
 
+    fn left(&self) -> usize {
+        match self.separator {
+            _ if self.rest.is_empty() => 0,
+            b' ' => self.rest.split_whitespace().count(),
+            mark => self.rest.split(char::from(mark)).count(),
+        }
+    }
+
     fn number(&mut self) -> Option<u64> {
         match leading_digits(self.rest.as_bytes()) {
             Some((number, digits, next)) if next == self.separator || next == b'\n' => {
@@ -83,7 +97,7 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
     let maps = stage("map", MAP_PRIORITY);
     let reduces = Stage { after: vec![0], ..stage("reduce", REDUCE_PRIORITY) };
     let templates = [vec![maps.clone()], vec![maps, reduces]].map(|stages| out.add_template(template(stages)));
-    let (mut bytes, mut without_input, mut without_shuffle) = ([0u64; 3], 0, 0);
+    let (mut bytes, mut without_input, mut without_shuffle, mut columns) = ([0u64; 3], 0, 0, 0);
     input.lines(|line| {
         let expected = || {
             InputError::new(
@@ -97,10 +111,14 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
         for (sum, more) in bytes.iter_mut().zip([sample.input_bytes, sample.shuffle_bytes, sample.output_bytes]) {
             *sum = sum.saturating_add(more);
         }
+        columns = sample.columns.max(columns);
         without_input += usize::from(sample.input_bytes == 0);
         without_shuffle += usize::from(sample.shuffle_bytes == 0);
         add(&sample, templates[usize::from(sample.shuffle_bytes > 0)], out)
     })?;
+    if columns > COLUMNS {
+        out.assume(&format!("of {columns} columns, those after the first {COLUMNS} are ignored"));
+    }
     let figures = out.figures.of(Format::Swim);
     figures.count("input bytes", bytes[0]).count("shuffle bytes", bytes[1]).count("output bytes", bytes[2]);
     figures.count("jobs without input", without_input).count("jobs without shuffle", without_shuffle);
@@ -112,11 +130,10 @@ fn add(sample: &Sample, template: u32, out: &mut Collector) -> Result<(), InputE
     tasks.iter().try_for_each(|&(count, duration_ms)| out.check_tasks(0, count, duration_ms, 0))?;
     let submit_ms = sample.submit_seconds.saturating_mul(1000).min(1 << 62) as Millis;
     let submit_ms = limits::time_ms("the time in ms", submit_ms)?;
-    let id = if sample.id.is_empty() { out.unstated_id().into() } else { sample.id.into() };
+    let id: Cow<_> = if sample.id.is_empty() { out.unstated_id().into() } else { sample.id.into() };
     let (user, queue) = (out.user(None), out.queue(None));
     let (counts, durations_ms) = (tasks.map(|(count, _)| count as u32), tasks.map(|(_, ms)| ms));
-    let row =
-        Row { template, id, name: None, user, queue, after: Box::default(), deadline_ms: None, counts, durations_ms };
+    let row = Row { template, texts: Texts::new(&id, "", ""), user, queue, deadline_ms: None, counts, durations_ms };
     out.add(Entry::Row(submit_ms, row.into()))
 }
 

@@ -4,7 +4,7 @@
 //! for all that it then held without a break, so that waiting for room is not replayed as work. Any other job (Spark,
 //! Tez) grows and shrinks with its own needs, and so keeps the timing of its grants.
 
-use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 
 use rustc_hash::FxHashMap;
 
@@ -24,29 +24,45 @@ const LONGEST_LINGER_MS: Millis = 11 * 60_000;
 /// Grants closer together than this are taken to answer one ask.
 const SAME_ASK_MS: Millis = 3000;
 
-/// Times are the lines' stamps.
+/// A line's time, of which an `Option` takes no more room. A log can hold millions.
+#[derive(Clone, Copy)]
+pub struct Stamp(NonZeroU64);
+
+impl Stamp {
+    pub fn new(ms: Millis) -> Self {
+        Self(NonZeroU64::MIN.saturating_add(ms as u64))
+    }
+
+    fn ms(self) -> Millis {
+        self.0.get() as Millis - 1
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Container {
-    pub granted_ms: Option<Millis>,
-    pub released_ms: Option<Millis>,
+    pub granted: Option<Stamp>,
+    pub released: Option<Stamp>,
     /// A position in the log's sizes.
     pub size: Option<u32>,
 }
 
 #[derive(Default)]
 pub struct App {
+    /// How many applications the log mentions before it.
+    pub number: u32,
     /// The first file to mention it.
     pub file: Option<Origin>,
     pub summary: Option<Box<Totals>>,
     pub submitted_ms: Option<Millis>,
     pub registered_ms: Vec<Millis>,
-    pub containers: BTreeMap<ContainerKey, Container>,
     user: Option<String>,
     queue: Option<String>,
 }
 
-/// What is known of the log as a whole.
+/// What is known of the log as a whole, and of the application at hand.
 pub struct Context<'a> {
+    /// In order of their keys.
+    pub containers: &'a [(ContainerKey, Container)],
     pub sizes: &'a [Size],
     pub zone_ms: Option<Millis>,
     pub last_stamp_ms: Millis,
@@ -61,8 +77,8 @@ struct Held {
 }
 
 impl App {
-    pub fn new(file: Option<Origin>) -> Self {
-        Self { file, ..Self::default() }
+    pub fn new(number: u32, file: Option<Origin>) -> Self {
+        Self { number, file, ..Self::default() }
     }
 
     pub fn learn_names(&mut self, user: &str, queue: &str) {
@@ -97,14 +113,14 @@ impl App {
         out.assume_for(usize::from(masters.is_empty()), "job", text);
         job.master.size = masters.first().map_or(Size::new(1024, 1), |master| size(master).clone());
         tasks.sort_by_key(|task| task.from_ms);
-        let batch = totals.kind.as_deref().is_none_or(|kind| ["MAPREDUCE", "YARN"].contains(&kind));
+        let batch = totals.kind.as_deref().is_none_or(|kind| out.has_type(kind, &["MAPREDUCE", "YARN"]));
         self.time_master(&mut job, &masters, &tasks, batch);
         add_stages(&mut job, &tasks, batch, size, out)?;
         out.add_real(job, Detail::Containers)
     }
 
     fn count<'a>(&self, all: impl Iterator<Item = &'a Held> + Clone, log: &Context, figures: &mut Sums) {
-        let released = self.containers.values().filter(|container| container.released_ms.is_some());
+        let released = log.containers.iter().filter(|(_, container)| container.released.is_some());
         let mb_ms =
             |held: &Held| Some(log.sizes[held.size? as usize].memory_mb.saturating_mul(held.to_ms - held.from_ms));
         figures.count("summaries", usize::from(self.summary.is_some()));
@@ -121,9 +137,9 @@ impl App {
     fn held(&self, log: &Context) -> (Vec<Held>, Vec<Held>) {
         let finish = self.finish_stamp_ms(log);
         let (mut masters, mut tasks, mut last_attempt) = (Vec::new(), Vec::new(), None);
-        for (&(attempt, serial), container) in &self.containers {
-            let Some(from_ms) = container.granted_ms else { continue };
-            let to_ms = container.released_ms.or(finish).unwrap_or(log.last_stamp_ms).max(from_ms);
+        for &((attempt, serial), container) in log.containers {
+            let Some(from_ms) = container.granted.map(Stamp::ms) else { continue };
+            let to_ms = container.released.map(Stamp::ms).or(finish).unwrap_or(log.last_stamp_ms).max(from_ms);
             // Reservations use up serials, so an attempt's first container need not be number 1.
             let first = last_attempt.replace(attempt) != Some(attempt);
             let leads = serial % (1 << SERIAL_BITS) == 1 || self.submitted_ms.is_some() || !masters.is_empty();
@@ -138,7 +154,7 @@ impl App {
             user: self.user.clone(),
             queue: self.queue.clone(),
             submit_ms: stamp_ms - log.zone_ms.unwrap_or(0),
-            finished: !masters.is_empty() && self.containers.values().all(|held| held.released_ms.is_some()),
+            finished: !masters.is_empty() && log.containers.iter().all(|(_, held)| held.released.is_some()),
             ..Totals::default()
         }
     }

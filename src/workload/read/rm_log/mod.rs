@@ -6,6 +6,7 @@ mod app;
 mod line;
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
@@ -16,8 +17,8 @@ use super::{Collector, Format};
 use crate::model::{InputError, Millis, Origin, Size};
 use crate::workload::Node;
 use crate::workload::limits::{self, MAX_HOSTS, MAX_JOBS, MAX_LOGGED_CONTAINERS};
-use app::{App, Container};
-use line::{AppKey, Audit};
+use app::{App, Container, Stamp};
+use line::{AppKey, Audit, ContainerKey};
 
 type Handler = fn(&mut Log, &str, &str) -> Result<(), InputError>;
 
@@ -44,7 +45,8 @@ pub fn recognises(head: &str) -> bool {
 #[derive(Default)]
 pub struct Log {
     apps: FxHashMap<AppKey, App>,
-    containers: usize,
+    /// By the application's number, attempt and serial. A map for each application would be mostly empty room.
+    containers: BTreeMap<(u32, u32, u64), Container>,
     /// Each size once: containers hold a position in it.
     sizes: Vec<Size>,
     size_positions: FxHashMap<String, u32>,
@@ -82,12 +84,13 @@ impl Log {
 
     fn app(&mut self, key: AppKey) -> Result<&mut App, InputError> {
         limits::at_most(self.apps.len(), MAX_JOBS, "jobs in a trace")?;
-        Ok(self.apps.entry(key).or_insert_with(|| App::new(self.file.clone())))
+        let number = self.apps.len() as u32;
+        Ok(self.apps.entry(key).or_insert_with(|| App::new(number, self.file.clone())))
     }
 
     /// The record of a container, which learns its size from `resource` unless that is empty.
     fn container(&mut self, id: &str, resource: &str) -> Result<&mut Container, InputError> {
-        let (app, key) = line::container_key(id)?;
+        let (app, (attempt, serial)) = line::container_key(id)?;
         let resource = resource.find('>').map_or(resource, |end| &resource[..=end]);
         if !resource.is_empty() && !self.size_positions.contains_key(resource) {
             self.size_positions.insert(resource.into(), self.sizes.len() as u32);
@@ -97,9 +100,11 @@ impl Log {
             self.sizes.push(size);
         }
         let size = self.size_positions.get(resource).copied();
-        self.containers += usize::from(!self.app(app)?.containers.contains_key(&key));
-        limits::at_most(self.containers, MAX_LOGGED_CONTAINERS, "containers in a log")?;
-        let container = self.app(app)?.containers.entry(key).or_default();
+        let (number, count) = (self.app(app)?.number, self.containers.len());
+        let entry = self.containers.entry((number, attempt, serial));
+        let is_new = matches!(entry, Entry::Vacant(_));
+        limits::at_most(count + usize::from(is_new), MAX_LOGGED_CONTAINERS, "containers in a log")?;
+        let container = entry.or_default();
         container.size = container.size.or(size);
         Ok(container)
     }
@@ -118,12 +123,13 @@ impl Log {
             | "Register App Master" => line::app_key(audit.app)?,
             _ => return Ok(()),
         };
-        let stamp = Some(self.stamp_ms(line)?);
+        let stamp_ms = self.stamp_ms(line)?;
+        let stamp = Some(Stamp::new(stamp_ms));
         match audit.operation {
-            "AM Allocated Container" => self.container(audit.container, audit.resource)?.granted_ms = stamp,
-            "AM Released Container" => self.container(audit.container, audit.resource)?.released_ms = stamp,
-            "Submit Application Request" => self.app(key)?.submitted_ms = stamp,
-            _ => self.app(key)?.registered_ms.extend(stamp),
+            "AM Allocated Container" => self.container(audit.container, audit.resource)?.granted = stamp,
+            "AM Released Container" => self.container(audit.container, audit.resource)?.released = stamp,
+            "Submit Application Request" => self.app(key)?.submitted_ms = Some(stamp_ms),
+            _ => self.app(key)?.registered_ms.push(stamp_ms),
         }
         self.app(key)?.learn_names(audit.user, audit.queue);
         Ok(())
@@ -153,12 +159,12 @@ impl Log {
     fn scheduled(&mut self, line: &str, rest: &str) -> Result<(), InputError> {
         let verb = &line[..line.len() - rest.len()];
         let Some((id, rest)) = rest["ed container ".len()..].split_once(" of capacity ") else { return Ok(()) };
-        let stamp = Some(self.stamp_ms(line)?);
+        let stamp = Some(Stamp::new(self.stamp_ms(line)?));
         let container = self.container(id, rest)?;
         if verb.ends_with("Assign") {
-            container.granted_ms = container.granted_ms.or(stamp);
+            container.granted = container.granted.or(stamp);
         } else if verb.ends_with("Releas") {
-            container.released_ms = container.released_ms.or(stamp);
+            container.released = container.released.or(stamp);
         }
         let Some((host, state)) = rest.split_once(" on host ").and_then(|(_, on)| on.split_once(':')) else {
             return Ok(());
@@ -203,10 +209,13 @@ impl Log {
         if starts > 0 {
             out.figures.of(Format::ResourceManagerLog).count("ResourceManager starts", starts);
         }
-        let context = app::Context { sizes: &self.sizes, zone_ms: self.zone_ms, last_stamp_ms: self.last_stamp_ms };
+        let (sizes, zone_ms, last_stamp_ms) = (&self.sizes, self.zone_ms, self.last_stamp_ms);
         apps.into_iter().try_for_each(|(key, app)| {
+            let own = self.containers.extract_if((app.number, 0, 0)..(app.number + 1, 0, 0), |_, _| true);
+            let containers: &Vec<(ContainerKey, _)> = &own.map(|(key, held)| ((key.1, key.2), held)).collect();
             let file = app.file.clone();
-            app.add_to(key, &context, out).map_err(|error| error.at(file))
+            app.add_to(key, &app::Context { containers, sizes, zone_ms, last_stamp_ms }, out)
+                .map_err(|error| error.at(file))
         })
     }
 }

@@ -57,10 +57,6 @@ pub fn memory_mb(text: &str, unit: &str) -> Result<i64, String> {
     with_point(text, |text| parse_memory_in(text, unit))
 }
 
-pub fn ids(text: &str) -> Box<[String]> {
-    text.split([',', ';', '|']).map(trimmed).filter(|id| !id.is_empty()).map(String::from).collect()
-}
-
 /// Turns a decimal comma into a point for `parse`.
 #[inline]
 fn with_point(text: &str, parse: impl Fn(&str) -> Result<i64, String>) -> Result<i64, String> {

@@ -3,6 +3,7 @@
 mod cell;
 mod header;
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use super::Collector;
 use super::input::{Input, unreadable};
 use crate::model::{InputError, Millis, Origin, Size};
 use crate::workload::limits::{self, MAX_AMOUNT, MAX_ROW_BYTES, MAX_TASKS_PER_JOB};
-use crate::workload::listing::{Entry, Row};
+use crate::workload::listing::{Entry, Row, Texts};
 use crate::workload::{Job, Master, Stage};
 use cell::When;
 use header::{Column, Header, Heading};
@@ -31,10 +32,10 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
         out.assume(&format!("these columns are ignored: {}", header.unknown.join(", ")));
     }
     let dialect = header::dialect(input.head(), header.separator);
-    let mut rows = dialect.from_reader(RowLimit { input: input.chain(&b"\n"[..]), left: MAX_ROW_BYTES });
+    let mut rows = dialect.from_reader(RowLimit { input: input.chain(&b"\n"[..]), given: 0, row_start: 0 });
     let (mut cells, mut sheet, mut origin) = (csv::ByteRecord::new(), Sheet::default(), file.clone());
     for number in 1.. {
-        rows.get_mut().left = MAX_ROW_BYTES;
+        rows.get_mut().row_start = rows.position().byte();
         let start = rows.position().line() as usize;
         if !rows.read_byte_record(&mut cells).map_err(|error| unreadable(&error.into()).at(file.at_line(start)))? {
             break;
@@ -55,14 +56,19 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
 /// Stops a quote that is never closed from swallowing a huge file.
 struct RowLimit<R> {
     input: R,
-    left: usize,
+    given: u64,
+    row_start: u64,
 }
 
 impl<R: Read> Read for RowLimit<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.input.read(buffer)?;
-        let too_long = || io::Error::other(format!("a row is longer than the limit of {} MiB", MAX_ROW_BYTES >> 20));
-        self.left = self.left.checked_sub(count).ok_or_else(too_long)?;
+        // One byte more is for the row's end.
+        let left = self.row_start + MAX_ROW_BYTES as u64 + 1 - self.given;
+        if left == 0 {
+            return Err(io::Error::other(format!("a row is longer than the limit of {} MiB", MAX_ROW_BYTES >> 20)));
+        }
+        let count = self.input.by_ref().take(left).read(buffer)?;
+        self.given += count as u64;
         Ok(count)
     }
 }
@@ -112,12 +118,11 @@ impl Sheet {
         // Where there is no other id, jobs wait for each other by name.
         let id = cells.text(Column::Id)?.or(name.filter(|_| cells.header.get(Column::After).is_some()));
         let (count, duration_ms) = cells.tasks(out)?;
+        let id = id.map_or_else(|| out.unstated_id().into(), Cow::from);
         let row = Row {
-            id: id.map_or_else(|| out.unstated_id().into(), Box::from),
-            name: name.map(Box::from),
+            texts: Texts::new(&id, name.unwrap_or_default(), cells.text(Column::After)?.unwrap_or_default()),
             user: out.user(cells.text(Column::User)?),
             queue: out.queue(cells.text(Column::Queue)?),
-            after: cells.text(Column::After)?.map(cell::ids).unwrap_or_default(),
             deadline_ms: cells.deadline_ms(&submit, submit_ms)?,
             counts: [count as u32, 0],
             durations_ms: [duration_ms, 0],
