@@ -66,6 +66,10 @@ fn a_bad_call_is_named_with_its_line() {
         (r#"{"t":5,"op":"allocate","app":7}"#, "application 7 is unknown"),
         (r#"{"t":5,"op":"submit","app":1}"#, "needs the field `user`"),
         (r#"{"t":5,"op":"tick","task":"fair_update"}"#, "has no task fair_update"),
+        (
+            r#"{"t":5,"op":"restart","stored":[{"submit":{"t":0,"op":"submit"},"attempt":1,"failures":4294967295,"finishing":false}]}"#,
+            "out of range",
+        ),
         (r#"{"t":5,"op":"node_heart"#, "EOF"),
     ] {
         let case = tempfile::tempdir().unwrap();

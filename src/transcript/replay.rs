@@ -187,6 +187,10 @@ impl<W: Write> Player<'_, W> {
     }
 
     fn stored(&self, row: &StoredRow<'_>) -> Result<StoredApp, String> {
+        // Hadoop counts them in an int, and the ResourceManager goes on counting.
+        if i32::try_from(row.attempt.max(row.failures)).is_err() {
+            return Err("the attempt or the failures of a stored application are out of range".into());
+        }
         Ok(StoredApp {
             id: AppId(*required(&row.submit.app, "app")?),
             submission: self.submission(&row.submit)?,
