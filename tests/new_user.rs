@@ -71,9 +71,11 @@ fn a_project_from_the_users_own_files_runs() {
                 yarn.scheduler.maximum-allocation-mb=32768\nyarn.acl.enable=true\nyarn.admin.acl=root\nyarn.scheduler.capacity.root.acl_administer_queue=root\n\
                 yarn.scheduler.capacity.root.acl_submit_applications=default\nssl.password=hunter2";
     let trace = "id,submit,queue,tasks,duration,memory\na,0s,etl,4,1m,20g\nb,9s,default,2,1m,1g\n";
-    for given in ["--conf site.txt --nodes 2 --memory 8g", "--trace jobs.csv", "--conf site.txt --trace jobs.csv"] {
+    let with_trace = ["--trace jobs.csv", "--conf site.txt --trace jobs.csv", "--conf fair.xml --trace jobs.csv"];
+    for given in with_trace.into_iter().chain(["--conf site.txt --nodes 2 --memory 8g"]) {
         let folder = TempDir::new().unwrap();
         fs::write(folder.path().join("site.txt"), conf).unwrap();
+        fs::write(folder.path().join("fair.xml"), "<allocations><queue name='etl'/></allocations>").unwrap();
         fs::write(folder.path().join("jobs.csv"), trace).unwrap();
         yarnsim(&folder, 0, &format!("init plan {given}"));
         for file in glob::glob(&format!("{}/plan/**/*.*", folder.path().display())).unwrap() {

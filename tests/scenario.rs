@@ -129,6 +129,15 @@ fn timing_labels_windows_and_moves_reach_the_scenario() {
 }
 
 #[test]
+fn a_cluster_that_is_closed_to_jobs_without_a_label_gets_a_note() {
+    let is_noted = |more: &str| {
+        let scenario = build(&format!("[[nodes]]\ncount = 1\nlabel = \"gpu\"\n{more}"));
+        scenario.assumptions.iter().any(|note| note.contains("Every node has a label"))
+    };
+    assert_eq!(["", "[[nodes]]\ncount = 1"].map(is_noted), [true, false]);
+}
+
+#[test]
 fn a_range_gets_a_round_step() {
     let values = |range: &str| {
         let sweep = read(&format!("[sweep]\n\"fair.root.a.weight\" = {range}")).unwrap().sweep;

@@ -156,7 +156,7 @@ impl GroupEffect {
         let fate = match (is_one, self.more_undone > 0.0) {
             (true, true) => "it no longer succeeds".into(),
             (true, false) => "it now succeeds".into(),
-            (false, true) => format!("{} can no longer succeed", counted(count, "application")),
+            (false, true) => format!("{} cannot succeed", counted(count, "more application")),
             (false, false) => format!("{} can now succeed", counted(count, "more application")),
         };
         let clauses: Vec<String> = (count > 0).then_some(fate).into_iter().chain(times).collect();
@@ -175,8 +175,8 @@ impl GroupEffect {
             (Some(runtime), _) => format!("mean runtime {}", runtime.change()),
             (None, Some(wait)) => format!("p95 wait {}", wait.change()),
             (None, None) => {
-                let side = if self.more_undone < 0.0 { "more" } else { "fewer" };
-                format!("{} {side} succeed", (self.more_undone.abs() * 10.0).round() / 10.0)
+                let side = if self.more_undone < 0.0 { "more succeed" } else { "more do not succeed" };
+                format!("{} {side}", (self.more_undone.abs() * 10.0).round() / 10.0)
             }
         };
         format!("{} `{}` ({what})", self.kind, self.name)

@@ -77,8 +77,13 @@ impl Starter {
         let mut starter = Self::default();
         let mut conf = if given.conf.is_empty() { Conf::shipped() } else { Conf::load(given.conf)? };
         let trace = (!given.traces.is_empty()).then(|| Workload::read(given.traces)).transpose()?;
-        if let Some(trace) = trace.as_ref().filter(|_| given.conf.is_empty()) {
-            starter.notes.extend(assumed::declare_queues(&mut conf, trace, true, |_| false)?);
+        let mut room = String::new();
+        if let Some(trace) = &trace {
+            if given.conf.is_empty() {
+                starter.notes.extend(assumed::declare_queues(&mut conf, trace, true, |_| false)?);
+            } else {
+                room = room_table(&assumed::room_needed(&conf, trace)?);
+            }
             starter.notes.extend(assumed::make_room(&mut conf, trace)?);
         }
         let nodes = starter.nodes(&conf, trace.as_ref(), given.machines)?;
@@ -86,7 +91,7 @@ impl Starter {
         refuse_errors(&checked)?;
 
         let (workload, adjustments) = match &trace {
-            Some(trace) => (named(given.traces, folder)?, starter.moves(&conf, &checked, trace)),
+            Some(trace) => (named(given.traces, folder)?, starter.moves(&conf, &checked, trace) + &room),
             None => (starter.add_workload(&checked), open_access(&conf)?),
         };
         let conf = if given.conf.is_empty() { starter.add_conf(&conf)? } else { named(given.conf, folder)? };
@@ -207,6 +212,16 @@ fn open_access(conf: &Conf) -> Result<String, InputError> {
     Ok(closed.map_or_else(String::new, |key| {
         format!("\n# No access list names the made-up users.\n[set]\n\"{key}\" = \"*\"\n")
     }))
+}
+
+fn room_table(settings: &[(&str, i64)]) -> String {
+    if settings.is_empty() {
+        return String::new();
+    }
+    let lines: String = settings.iter().map(|(key, value)| format!("\"{key}\" = {value}\n")).collect();
+    format!(
+        "\n# The configuration leaves these unset, and the trace's containers need more than the defaults.\n[set]\n{lines}"
+    )
 }
 
 fn refuse_errors(checked: &Checked) -> Result<(), InputError> {

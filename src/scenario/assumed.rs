@@ -81,9 +81,9 @@ fn declare_tree(conf: &mut Conf, leaves: &BTreeSet<String>, is_set: impl Fn(&str
     leaves.iter().try_for_each(|leaf| assume(leaf, "user-limit-factor", "-1"))
 }
 
-/// Raises the maximum allocation and the default node size, where they are unset, until the workload's largest
-/// container fits beside an ApplicationMaster. Returns what to tell the user.
-pub(crate) fn make_room(conf: &mut Conf, workload: &Workload) -> Result<Option<String>, InputError> {
+/// Values for the maximum allocation and the default node size, where they are unset and too small for the workload's
+/// largest container to fit beside an ApplicationMaster.
+pub(crate) fn room_needed(conf: &Conf, workload: &Workload) -> Result<Vec<(&'static str, i64)>, InputError> {
     let (site, largest) = (Site::read(conf)?, workload.largest_container());
     let round_up = |amount: i64, step: i64| (amount + step.max(1) - 1) / step.max(1) * step.max(1);
     let memory_mb = round_up(largest.memory_mb, site.minimum_allocation.memory_mb());
@@ -93,12 +93,17 @@ pub(crate) fn make_room(conf: &mut Conf, workload: &Workload) -> Result<Option<S
         ("yarn.nodemanager.resource.memory-mb", site.node_size.memory_mb(), memory_mb, 2),
         ("yarn.nodemanager.resource.cpu-vcores", site.node_size.vcores(), largest.vcores, 2),
     ];
-    let mut raised = Vec::new();
-    for (key, default, needed, containers) in bounds {
-        if default < needed && !conf.table().contains(key) {
-            conf.set(key, &(needed * containers).to_string(), None)?;
-            raised.push(format!("{key} = {}", needed * containers));
-        }
+    let lacking =
+        bounds.into_iter().filter(|(key, default, needed, _)| default < needed && !conf.table().contains(key));
+    Ok(lacking.map(|(key, _, needed, containers)| (key, needed * containers)).collect())
+}
+
+/// Sets the [`room_needed`]. Returns what to tell the user.
+pub(crate) fn make_room(conf: &mut Conf, workload: &Workload) -> Result<Option<String>, InputError> {
+    let (largest, mut raised) = (workload.largest_container(), Vec::new());
+    for (key, value) in room_needed(conf, workload)? {
+        conf.set(key, &value.to_string(), None)?;
+        raised.push(format!("{key} = {value}"));
     }
     Ok((!raised.is_empty()).then(|| {
         format!(

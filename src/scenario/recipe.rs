@@ -18,6 +18,8 @@ use crate::workload::{Node, Reshape, Workload};
 
 const NODE_MEMORY: &str = "yarn.nodemanager.resource.memory-mb";
 const LABELS_ENABLED: &str = "yarn.node-labels.enabled";
+const ONLY_LABELLED_NODES: &str = "Every node has a label, so a job starts only if it names one, or its queue has a \
+    default-node-label-expression, and the queue has capacity for that label.";
 
 /// All that a scenario file says about one run. Vary it with [`Recipe::with`], then [`Recipe::build`] it.
 #[derive(Clone, Debug)]
@@ -167,6 +169,9 @@ impl Recipe {
         let labels = self.labels_of(&nodes);
         if !labels.is_empty() && !site.labels_enabled {
             assumptions.push(enable_labels(&mut conf)?);
+        }
+        if site.scheduler == SchedulerKind::Capacity && nodes.iter().all(|node| node.label.is_some()) {
+            assumptions.push(ONLY_LABELLED_NODES.into());
         }
         nodes.truncate(from_start);
         self.check_names(&conf, &workload)?;
