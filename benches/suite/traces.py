@@ -229,13 +229,18 @@ def sls_topology(count: int) -> Iterator[str]:
 
 
 def rumen_topology(count: int) -> Iterator[str]:
+    """A rack's hosts are in no order, as Rumen leaves them."""
+    draw = random.Random(1)
+
     def place(name: str, children: Iterable[str], indent: str) -> str:
         below = f"[ {listed} ]" if (listed := ", ".join(children)) else "null"
         name = name.replace(".", r"\\.")
         return f'{{\n{indent}  "name" : "{name}",\n{indent}  "children" : {below}\n{indent}}}'
 
-    places = (place(rack, (place(name, [], "    ") for name in hosts), "  ") for rack, hosts in racks(count))
-    yield place("<root>", places, "")
+    def of_rack(rack: str, hosts: list[str]) -> str:
+        return place(rack, (place(name, [], "    ") for name in draw.sample(hosts, len(hosts))), "  ")
+
+    yield place("<root>", (of_rack(*rack) for rack in racks(count)), "")
 
 
 def rest_nodes(count: int) -> Iterator[str]:

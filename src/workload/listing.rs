@@ -7,7 +7,10 @@ use std::sync::Arc;
 
 use super::about::{Demands, largest};
 use super::{Job, Jobs, Tasks};
-use crate::model::Millis;
+use crate::model::{Millis, prefetch};
+
+/// How many jobs ahead a row is fetched. The rows of a file that was not in order of time lie scattered in memory.
+const AHEAD: usize = 16;
 
 #[derive(Debug, Default)]
 pub(super) struct Listing {
@@ -189,12 +192,24 @@ impl Listing {
     pub fn jobs(self: Arc<Self>) -> Jobs {
         // Where the reader has let go of a template's last job, the next takes its memory.
         let mut latest = self.templates.clone();
-        Box::new((0..self.entries.len()).map(move |position| match &self.entries[position] {
-            Entry::Whole(job) => job.clone(),
-            Entry::Row(submit_ms, row) => {
-                row.fill(*submit_ms, Arc::make_mut(&mut latest[row.template as usize]));
-                latest[row.template as usize].clone()
+        Box::new((0..self.entries.len()).map(move |position| {
+            self.row(position + AHEAD).into_iter().for_each(prefetch);
+            self.row(position + AHEAD / 2).into_iter().for_each(|row| prefetch(&*row.texts.all));
+            match &self.entries[position] {
+                Entry::Whole(job) => job.clone(),
+                Entry::Row(submit_ms, row) => {
+                    row.fill(*submit_ms, Arc::make_mut(&mut latest[row.template as usize]));
+                    latest[row.template as usize].clone()
+                }
             }
         }))
+    }
+
+    #[inline]
+    fn row(&self, position: usize) -> Option<&Row> {
+        match self.entries.get(position)? {
+            Entry::Whole(_) => None,
+            Entry::Row(_, row) => Some(row),
+        }
     }
 }

@@ -167,9 +167,9 @@ impl Workload {
                 jobs = merged(jobs, generator.jobs(seed, self.hosts.len() as u32..hosts.len() as u32));
             }
         }
-        let has_dependencies = self.listed.entries.iter().any(|job| job.after().next().is_some());
+        let has_dependencies = || self.listed.entries.iter().any(|job| job.after().next().is_some());
         for reshape in &self.reshapes {
-            jobs = reshape.apply(jobs, seed, has_dependencies);
+            jobs = reshape.apply(jobs, seed, has_dependencies());
         }
         Ok(JobStream { hosts, jobs: Box::new(jobs.map(Ok)) })
     }

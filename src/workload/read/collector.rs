@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hosts::Hosts;
-use super::ids::Ids;
+use super::index::Index;
 use super::{Format, ReadOptions, dependencies};
 use crate::model::units::format_count;
 use crate::model::{InputError, Millis, Origin, check_queue_depth, nearest};
@@ -29,7 +29,7 @@ pub struct Collector {
     listed: Listing,
     /// For each job, whether its `submit_ms` is still Unix time.
     dated: Vec<bool>,
-    ids: Ids,
+    ids: Index,
     /// For each id that was already taken, how many more jobs have claimed it.
     claims: FxHashMap<String, u32>,
     /// For each real application's number, its position in `listed`.
@@ -216,7 +216,7 @@ impl Collector {
     /// Adds a job that a person wrote down at `origin`. Others may wait for it, so its id must be its own.
     pub fn add_stated(&mut self, job: impl Into<Entry>, dated: bool, origin: &Origin) -> Result<(), InputError> {
         let job = job.into();
-        if !self.ids.claim(job.id(), &self.listed.entries) {
+        if self.is_taken(job.id()) {
             return Err(InputError::new(format!("another job already has the id `{}`", job.id())));
         }
         if !job.after().all(|id| dependencies::among_latest(id, &self.listed.entries).is_some()) {
@@ -225,8 +225,13 @@ impl Collector {
         self.push(job, dated)
     }
 
+    /// If it is not, its job must be the next to be pushed.
+    fn is_taken(&mut self, id: &str) -> bool {
+        self.ids.find(id, &self.listed.entries, |job| job.id().into()).is_some()
+    }
+
     fn insert(&mut self, mut job: Entry, dated: bool) -> Result<(), InputError> {
-        while !self.ids.claim(job.id(), &self.listed.entries) {
+        while self.is_taken(job.id()) {
             let claims = self.claims.entry(job.id().into()).or_insert(1);
             *claims += 1;
             job.rename(format!("{}#{claims}", job.id()));

@@ -54,13 +54,10 @@ impl Hosts {
         if name.is_empty() {
             return Err(InputError::new("a host has no name"));
         }
-        let has_capitals = name.bytes().fold(false, |has, byte| has | byte.is_ascii_uppercase());
-        let key = if has_capitals { name.to_ascii_lowercase().into() } else { Cow::from(&*name) };
-        if let Some(known) = self.by_name.find(&key, |position| self.hosts[position].name.eq_ignore_ascii_case(&key)) {
+        if let Some(known) = self.by_name.find(&lower_case(&name), &self.hosts, |host| lower_case(&host.name)) {
             return Ok(known);
         }
         limits::at_most(self.hosts.len() + 1, MAX_HOSTS, "hosts")?;
-        self.by_name.push(&key);
         self.hosts.push(Host { name, rack: None });
         self.nodes.push(None);
         Ok(self.hosts.len() - 1)
@@ -132,6 +129,11 @@ impl Hosts {
 fn is_alike(one: &Node, other: &Node) -> bool {
     (one.memory_mb, one.vcores, &one.custom, &one.label, one.label_is_shared)
         == (other.memory_mb, other.vcores, &other.custom, &other.label, other.label_is_shared)
+}
+
+fn lower_case(name: &str) -> Cow<'_, str> {
+    let has_capitals = name.bytes().fold(false, |has, byte| has | byte.is_ascii_uppercase());
+    if has_capitals { name.to_ascii_lowercase().into() } else { name.into() }
 }
 
 fn rack_and_name(spelling: &str) -> (&str, &str) {

@@ -1,37 +1,53 @@
-//! A table of positions in a list that is kept elsewhere, so that no key is stored twice.
+//! Finds a key in a growing list that is kept elsewhere, so that no key is stored twice.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-/// Holds half of each hash beside its position, because the table's cost is in cache misses.
-#[derive(Default)]
-pub struct Index(HashTable<(u32, u32)>);
+/// How many series of keys, such as `ingest1`, `ingest2` and so on, are told apart.
+const SERIES: usize = 256;
 
-impl Index {
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
+/// Most files number their jobs and hosts upwards in a few series, and then need no table.
+pub struct Index {
+    /// For each series, the position of its longest key, and of those the last in alphabetical order.
+    greatest: [Option<usize>; SERIES],
+    /// The hash of each key, and its position, as far as it has been needed.
+    positions: HashTable<(u32, u32)>,
+}
 
-    /// Notes that the next position of the list has `key`.
-    #[inline]
-    pub fn push(&mut self, key: &str) {
-        let (hash, position) = (short_hash(key), self.len() as u32);
-        self.0.insert_unique(widened(hash), (hash, position), |&(hash, _)| widened(hash));
-    }
-
-    #[inline]
-    pub fn find(&self, key: &str, is_at: impl Fn(usize) -> bool) -> Option<usize> {
-        let hash = short_hash(key);
-        let found = self.0.find(widened(hash), |&(known, position)| known == hash && is_at(position as usize));
-        found.map(|&(_, position)| position as usize)
+impl Default for Index {
+    fn default() -> Self {
+        Self { greatest: [None; SERIES], positions: HashTable::new() }
     }
 }
 
+impl Index {
+    /// The position in `list` of the item that has `key`. If there is none, such an item must be the next to join it.
+    #[inline]
+    pub fn find<T>(&mut self, key: &str, list: &[T], key_of: impl Fn(&T) -> Cow<str>) -> Option<usize> {
+        let series = key.bytes().take_while(|byte| !byte.is_ascii_digit()).count();
+        let greatest = &mut self.greatest[short_hash(&key[..series]) as usize % SERIES];
+        if greatest.map(|position| key_of(&list[position])).is_none_or(|known| (key.len(), key) > (known.len(), &known))
+        {
+            *greatest = Some(list.len());
+            return None;
+        }
+        for (position, item) in list.iter().enumerate().skip(self.positions.len()) {
+            let hash = short_hash(&key_of(item));
+            self.positions.insert_unique(widened(hash), (hash, position as u32), |&(hash, _)| widened(hash));
+        }
+        let hash = short_hash(key);
+        let is_same = |&(known, position): &(u32, u32)| known == hash && key_of(&list[position as usize]) == key;
+        self.positions.find(widened(hash), is_same).map(|&(_, position)| position as usize)
+    }
+}
+
+/// Half the bits, because the table's cost is in cache misses.
 #[inline]
-pub fn short_hash(key: &str) -> u32 {
-    FxBuildHasher.hash_one(key.as_bytes()) as u32
+fn short_hash(key: &str) -> u32 {
+    FxBuildHasher.hash_one(key) as u32
 }
 
 /// The table uses both ends of a hash.

@@ -9,7 +9,6 @@ mod fields;
 mod find;
 mod format;
 mod hosts;
-mod ids;
 mod index;
 mod input;
 mod jhist;
