@@ -35,7 +35,7 @@ struct Entry<T> {
     links_end: u32,
 }
 
-/// A host or rack, with the list of tickets that name it.
+/// A host or rack, with the list of waiting tickets that name it.
 #[derive(Debug)]
 struct PlaceRow {
     place: PlaceId,
@@ -60,6 +60,7 @@ impl PlaceRow {
 struct Link {
     ticket: u32,
     row: u32,
+    before: u32,
     next: u32,
 }
 
@@ -125,16 +126,14 @@ impl<T: Copy> Line<T> {
             self.rows.len() as u32 - 1
         });
         let row = &mut self.rows[position as usize];
-        if row.count == 0 {
-            row.first_link = link;
-        } else if self.links[row.last_link as usize].ticket == ticket {
-            return;
-        } else {
-            self.links[row.last_link as usize].next = link;
+        match self.links.get_mut(row.last_link as usize) {
+            Some(last) if last.ticket == ticket => return,
+            Some(last) => last.next = link,
+            None => row.first_link = link,
         }
+        self.links.push(Link { ticket, row: position, before: row.last_link, next: NO_LINK });
         (row.count, row.last_link) = (row.count + 1, link);
         row.note_change(position, &mut self.changed_rows);
-        self.links.push(Link { ticket, row: position, next: NO_LINK });
     }
 
     /// Takes the oldest task that wants this level of the spot, and says how far from its input it will be.
@@ -157,11 +156,14 @@ impl<T: Copy> Line<T> {
     pub fn remove(&mut self, ticket: usize) -> Option<(T, bool)> {
         let task = self.tickets[ticket].task.take()?;
         let links_start = ticket.checked_sub(1).map_or(0, |before| self.tickets[before].links_end);
-        let links = &self.links[links_start as usize..self.tickets[ticket].links_end as usize];
-        for link in links {
-            let row = &mut self.rows[link.row as usize];
+        let links = links_start..self.tickets[ticket].links_end;
+        for link in links.clone() {
+            let Link { row: position, before, next, .. } = self.links[link as usize];
+            let row = &mut self.rows[position as usize];
+            *self.links.get_mut(before as usize).map_or(&mut row.first_link, |link| &mut link.next) = next;
+            *self.links.get_mut(next as usize).map_or(&mut row.last_link, |link| &mut link.before) = before;
             row.count -= 1;
-            row.note_change(link.row, &mut self.changed_rows);
+            row.note_change(position, &mut self.changed_rows);
         }
         self.waiting -= 1;
         self.is_changed = true;
@@ -176,16 +178,9 @@ impl<T: Copy> Line<T> {
     }
 
     #[inline]
-    fn oldest_at(&mut self, place: PlaceId) -> Option<usize> {
-        let row = &mut self.rows[*self.row_of_place.get(&place)? as usize];
-        while row.count > 0 {
-            let link = self.links[row.first_link as usize];
-            if self.tickets[link.ticket as usize].task.is_some() {
-                return Some(link.ticket as usize);
-            }
-            row.first_link = link.next;
-        }
-        None
+    fn oldest_at(&self, place: PlaceId) -> Option<usize> {
+        let row = &self.rows[*self.row_of_place.get(&place)? as usize];
+        self.links.get(row.first_link as usize).map(|link| link.ticket as usize)
     }
 
     /// Has every row that wants anything sent again, and says whether there is any.
