@@ -105,6 +105,8 @@ fn highest(ranks: impl Iterator<Item = Rank>, most: Rank) -> Rank {
 struct Lane {
     /// Each in order of position.
     slots: Vec<SmallVec<[Entry; INLINE_ENTRIES]>>,
+    /// Their lengths, side by side so that they add up quickly.
+    lengths: Vec<u32>,
     /// The highest rank in each slot, and in each block of slots.
     slot_ranks: Vec<Rank>,
     block_ranks: Vec<Rank>,
@@ -115,6 +117,7 @@ impl Lane {
         let slots = MAX_SLOTS as usize;
         Self {
             slots: vec![SmallVec::new(); slots],
+            lengths: vec![0; slots],
             slot_ranks: vec![Rank::IDLE; slots],
             block_ranks: vec![Rank::IDLE; slots / SLOTS_PER_BLOCK],
         }
@@ -132,6 +135,7 @@ impl Lane {
                 Rank::IDLE
             }
         };
+        self.lengths[slot] = entries.len() as u32;
         let (in_slot, block) = (&mut self.slot_ranks[slot], slot / SLOTS_PER_BLOCK);
         if rank >= *in_slot {
             (*in_slot, self.block_ranks[block]) = (rank, rank.max(self.block_ranks[block]));
@@ -313,16 +317,13 @@ impl Wheel {
         let in_turn = |start: Millis| {
             let (first, last) =
                 (self.slot((self.cursor.0 - start).max(0)), self.slot((end.0 - start).min(self.interval - 1)));
-            let at_an_end = |entries| {
-                let to_come = from(entries, (self.cursor.0 - start, self.cursor.1));
+            let at_an_end = |slot: usize| {
+                let to_come = from(&lane.slots[slot], (self.cursor.0 - start, self.cursor.1));
                 let positions = to_come.iter().map(|entry| (start + entry.phase, entry.node));
                 positions.take_while(|position| *position < end).filter(|position| self.is_due(*position)).count()
             };
-            let in_slot = |slot: usize| match &lane.slots[slot][..] {
-                entries if slot == first || slot == last => at_an_end(entries),
-                entries => entries.len(),
-            };
-            (first..=last).map(in_slot).sum::<usize>() as u64
+            let between = || lane.lengths[first + 1..last].iter().sum::<u32>() as usize;
+            (at_an_end(first) + if first < last { between() + at_an_end(last) } else { 0 }) as u64
         };
         match (end.0 - self.turn_start) / self.interval {
             0 => in_turn(self.turn_start),
