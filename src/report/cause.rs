@@ -67,7 +67,7 @@ impl fmt::Display for Cause {
 }
 
 /// The numbers behind a cause, at one moment when it applied.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Obstacle {
     pub cause: Cause,
     /// One container of the most urgent unmet ask.
@@ -83,7 +83,7 @@ pub struct Obstacle {
 }
 
 /// What a limit counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Amount {
     /// `vcores` is there only where the scheduler counts them.

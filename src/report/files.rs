@@ -35,15 +35,14 @@ impl RunReport {
     /// For each step, a row for `root` and one for each queue that is not idle.
     fn write_timeline(&self, file: &Path) -> Result<(), InputError> {
         let timeline = &self.timeline;
-        let mut rows = Vec::new();
-        for (step, &cluster_mb) in timeline.cluster_memory_mb.iter().enumerate() {
-            let queues = timeline.queues.iter().map(|queue| (queue.queue.as_str(), queue.loads[step]));
+        let rows = timeline.cluster_memory_mb.iter().enumerate().flat_map(|(step, &cluster_mb)| {
+            let queues = timeline.queues.iter().map(move |queue| (queue.queue.as_str(), queue.loads[step]));
             let loads =
                 [("root", timeline.total(step))].into_iter().chain(queues.filter(|(_, load)| *load != Load::default()));
-            rows.extend(loads.map(|(queue, load)| (step as i64 * timeline.step_ms, queue, load, cluster_mb)));
-        }
+            loads.map(move |(queue, load)| (step as i64 * timeline.step_ms, queue, load, cluster_mb))
+        });
         let hundredths = |amount: f64| (amount * 100.0).round() / 100.0;
-        write_csv(file, &rows, |row, &(time_ms, queue, load, cluster_mb)| {
+        write_rows(file, Default::default(), rows, |row, (time_ms, queue, load, cluster_mb)| {
             row.whole("time_ms", time_ms);
             row.text("queue", queue);
             row.whole("memory_mb", load.memory_mb.round() as i64);
@@ -121,9 +120,19 @@ fn held_fields(row: &mut Row, held_ms: impl Fn(Cause) -> Option<i64>) {
 }
 
 fn write_csv<T: Default>(file: &Path, items: &[T], fields: impl Fn(&mut Row, &T)) -> Result<(), InputError> {
+    write_rows(file, &T::default(), items.iter(), |row, item| fields(row, item))
+}
+
+/// The header is made from `any_item`.
+fn write_rows<T>(
+    file: &Path,
+    any_item: T,
+    mut items: impl Iterator<Item = T>,
+    fields: impl Fn(&mut Row, T),
+) -> Result<(), InputError> {
     write_atomically(file, |out| {
-        let mut csv = Csv::new(out, |row| fields(row, &T::default()))?;
-        items.iter().try_for_each(|item| csv.row(|row| fields(row, item)))?;
+        let mut csv = Csv::new(out, |row| fields(row, any_item))?;
+        items.try_for_each(|item| csv.row(|row| fields(row, item)))?;
         csv.finish()
     })
 }

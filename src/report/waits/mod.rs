@@ -9,15 +9,16 @@ mod now;
 mod room;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use self::judge::{Judge, Preference, Verdict};
 #[cfg(feature = "executor")]
 pub use self::now::WaitsNow;
 use self::room::Room;
-use super::{Cause, Wait};
+use super::{Cause, Obstacle, Wait};
 use crate::conf::Conf;
 use crate::model::{AppId, AppTable, InputError, Millis, PartitionId, QueueId, SizeId, UserId};
 use crate::rm::{App, AttemptState, Cluster, Demand, ResourceManager};
@@ -121,6 +122,8 @@ pub(super) struct Waits {
     judge: Judge,
     groups: FxHashMap<Key, Group>,
     accounts: AppTable<Account>,
+    /// Many applications meet the same obstacle, and their rows share it.
+    obstacles: FxHashSet<Arc<Obstacle>>,
 }
 
 impl Waits {
@@ -130,6 +133,7 @@ impl Waits {
             judge: Judge::new(conf)?,
             groups: FxHashMap::default(),
             accounts: AppTable::default(),
+            obstacles: FxHashSet::default(),
         })
     }
 
@@ -229,6 +233,16 @@ impl Waits {
         self.leave(now, app);
         let mut clocks = self.accounts.remove(app).map(|account| account.charged.0).unwrap_or_default();
         clocks.sort_by_key(|(_, verdict)| verdict.cause);
-        clocks.iter().map(|&(ms, verdict)| Wait { ms, obstacle: verdict.to_obstacle(cluster, user).into() }).collect()
+        let wait =
+            |&(ms, verdict): &(Millis, Verdict)| Wait { ms, obstacle: self.share(verdict.to_obstacle(cluster, user)) };
+        clocks.iter().map(wait).collect()
+    }
+
+    fn share(&mut self, obstacle: Obstacle) -> Arc<Obstacle> {
+        self.obstacles.get(&obstacle).cloned().unwrap_or_else(|| {
+            let shared = Arc::new(obstacle);
+            self.obstacles.insert(shared.clone());
+            shared
+        })
     }
 }
