@@ -25,13 +25,28 @@ impl<T> ByPartition<T> {
     }
 }
 
+// Out of line, because the hottest code indexes by partition at every step and most clusters have no labels.
+impl<T: Default> ByPartition<T> {
+    #[cold]
+    #[inline(never)]
+    fn of_label(&self, label: usize) -> &T {
+        self.labelled.get(label - 1).unwrap_or_else(|| self.blank.get_or_init(Box::default))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn of_label_mut(&mut self, label: usize) -> &mut T {
+        grown_to(&mut self.labelled, label - 1)
+    }
+}
+
 impl<T: Default> Index<PartitionId> for ByPartition<T> {
     type Output = T;
     #[inline]
     fn index(&self, partition: PartitionId) -> &T {
         match partition.index() {
             0 => &self.unlabelled,
-            label => self.labelled.get(label - 1).unwrap_or_else(|| self.blank.get_or_init(Box::default)),
+            label => self.of_label(label),
         }
     }
 }
@@ -41,7 +56,7 @@ impl<T: Default> IndexMut<PartitionId> for ByPartition<T> {
     fn index_mut(&mut self, partition: PartitionId) -> &mut T {
         match partition.index() {
             0 => &mut self.unlabelled,
-            label => grown_to(&mut self.labelled, label - 1),
+            label => self.of_label_mut(label),
         }
     }
 }

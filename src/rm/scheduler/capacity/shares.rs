@@ -50,6 +50,15 @@ impl<'a> Tree<'a> {
         self.cluster.queues.children(parent).iter().map(move |&child| (child, &self.queues[child.index()]))
     }
 
+    /// A queue's own partitions and, if it was auto-created, those under which the queue above has weighed it.
+    fn weighed_partitions(self, id: QueueId) -> impl Iterator<Item = PartitionId> {
+        let above = move |queue: &&'a Queue| {
+            queue.parent.filter(|_| queue.creation == Creation::Flexible).map(|parent| &self.queues[parent.index()])
+        };
+        let queues = std::iter::successors(Some(&self.queues[id.index()]), above);
+        queues.flat_map(|queue| &queue.partitions).map(|(partition, _)| *partition)
+    }
+
     pub fn total(self, partition: PartitionId) -> &'a Resource {
         &self.cluster.partitions[partition.index()].total
     }
@@ -104,15 +113,9 @@ impl Shares {
     }
 
     fn share_in_legacy_mode(&mut self, tree: Tree, parent: QueueId) {
-        // An auto-created parent has been weighed under the labels of the queue above it, and hands them on.
-        let mut heir = &tree.queues[parent.index()];
-        while let Some(above) = heir.parent.filter(|_| heir.creation == Creation::Flexible) {
-            heir = &tree.queues[above.index()];
-            heir.partitions.iter().for_each(|(partition, _)| self.weigh_children(tree, parent, *partition));
-        }
+        tree.weighed_partitions(parent).for_each(|partition| self.weigh_children(tree, parent, partition));
         let mut scaling = ByPartition::default();
         for &(partition, _) in &tree.queues[parent.index()].partitions {
-            self.weigh_children(tree, parent, partition);
             scaling[partition] = self.scaling_of_children(tree, parent, partition);
         }
         for (id, child) in tree.children(parent) {

@@ -19,6 +19,9 @@ pub(super) struct Claim {
     pub fraction: f32,
     /// Its rank among its siblings; 0 unless the parent orders by priority.
     pub priority: i32,
+    /// For a leaf that serves any application: the limit of a user of weight 1.
+    user_limit: Option<Resource>,
+    /// Up to date only in a round that works out ideals.
     pub demand: Demand,
     /// The part of its excess over the guarantee that cannot be taken, because preemption is disabled there.
     pub locked: Resource,
@@ -55,8 +58,9 @@ pub(super) struct Claims {
     /// The leaves that have had a target in this round, and the queues that have had an ideal.
     pub targeted: Vec<(QueueId, PartitionId)>,
     pub with_ideal: Vec<(QueueId, PartitionId)>,
-    /// By queue.
-    is_stale: Vec<bool>,
+    /// By queue: whether what it holds, and what it asks for, must be looked at again.
+    usage_is_stale: Vec<bool>,
+    demand_is_stale: Vec<bool>,
     /// The demand of one leaf's users while it is added up, and the users that have any.
     by_user: Vec<Option<Demand>>,
     asking_users: Vec<UserSlot>,
@@ -104,7 +108,7 @@ impl Claims {
         self.claims.len()
     }
 
-    pub fn start_afresh(&mut self, cluster: &Cluster) {
+    pub fn start_afresh(&mut self, capacity: &Capacity, cluster: &Cluster) {
         let count = cluster.partitions.len();
         let labels_first = (1..count as u32).chain([0]).map(PartitionId);
         let mut partitions: Vec<_> = labels_first.filter(|id| cluster.partitions[id.index()].is_declared).collect();
@@ -112,8 +116,12 @@ impl Claims {
         java_order::sort_by_bucket(&mut partitions, buckets, |id| java_order::string_hash(cluster.label_name(*id)));
         let mut claims = vec![Vec::new(); count];
         partitions.iter().for_each(|id| claims[id.index()].resize_with(cluster.queues.id_count(), Claim::default));
-        let is_stale = vec![false; cluster.queues.id_count()];
-        *self = Self { partitions, claims, is_stale, underserved: vec![Vec::new(); count], ..Self::default() };
+        let (usage_is_stale, underserved) = (vec![false; cluster.queues.id_count()], vec![Vec::new(); count]);
+        let demand_is_stale = usage_is_stale.clone();
+        *self = Self { partitions, claims, usage_is_stale, demand_is_stale, underserved, ..Self::default() };
+        for partition in self.partitions.clone() {
+            cluster.queues.iter().for_each(|id| self[(id, partition)] = Claim::of(capacity, cluster, id, partition));
+        }
     }
 
     /// Forgets the last round's results, and looks again at the leaves that have changed and at their ancestors.
@@ -131,34 +139,39 @@ impl Claims {
             }
         }
         for queue in changed_leaves.iter().flat_map(|leaf| cluster.queues.lineage(*leaf)) {
-            self.is_stale[queue.index()] = true;
+            (self.usage_is_stale[queue.index()], self.demand_is_stale[queue.index()]) = (true, true);
         }
         self.changed_leaves = changed_leaves;
-        self.note_stale(capacity, cluster, capacity.root);
-    }
-
-    fn note_stale(&mut self, capacity: &mut Capacity, cluster: &Cluster, id: QueueId) {
-        if std::mem::take(&mut self.is_stale[id.index()]) {
-            cluster.queues.children(id).iter().for_each(|child| self.note_stale(capacity, cluster, *child));
-            (0..self.partitions.len()).for_each(|position| self.note(capacity, cluster, id, self.partitions[position]));
+        self.note_usages(capacity, cluster, capacity.root);
+        // Demand matters only to the ideals. It is dear to add up, and on an evenly loaded cluster none is needed.
+        let within_queues = capacity.conf.preemption.is_some_and(|conf| conf.intra_queue.is_some());
+        if within_queues || self.partitions.iter().any(|partition| self[(capacity.root, *partition)].may_lose) {
+            self.note_demands(capacity, cluster, capacity.root);
         }
     }
 
-    fn note(&mut self, capacity: &mut Capacity, cluster: &Cluster, id: QueueId, partition: PartitionId) {
+    fn note_usages(&mut self, capacity: &mut Capacity, cluster: &Cluster, id: QueueId) {
+        if !std::mem::take(&mut self.usage_is_stale[id.index()]) {
+            return;
+        }
+        cluster.queues.children(id).iter().for_each(|child| self.note_usages(capacity, cluster, *child));
+        for position in 0..self.partitions.len() {
+            let partition = self.partitions[position];
+            self[(id, partition)].user_limit = capacity.user_limit_for_monitor(cluster, id, partition);
+            self.note_usage(capacity, cluster, id, partition);
+        }
+    }
+
+    fn note_usage(&mut self, capacity: &Capacity, cluster: &Cluster, id: QueueId, partition: PartitionId) {
         let children = cluster.queues.children(id);
-        let (mut demand, mut loose_below, mut may_lose) = (Demand::default(), Resource::ZERO, false);
+        let (mut loose_below, mut may_lose) = (Resource::ZERO, false);
         for &child in children {
             let child = &self[(child, partition)];
-            demand.add(&child.demand);
             loose_below += child.loose;
             may_lose |= child.may_lose;
         }
-        if capacity.queue(id).is_leaf {
-            demand = self.demand_of_leaf(capacity, cluster, id, partition);
-        }
         let claim = &mut self[(id, partition)];
-        *claim = Claim { demand, may_lose, ..Claim::of(capacity, cluster, id, partition) };
-
+        (claim.used, claim.may_lose) = (capacity.usage(id, partition).used, may_lose);
         let (calc, total) = (&capacity.calc, &cluster.partitions[partition.index()].total);
         let excess = calc.max(total, claim.used - claim.guarantee, Resource::ZERO);
         if !children.is_empty() {
@@ -173,25 +186,27 @@ impl Claims {
         }
     }
 
-    fn demand_of_leaf(
-        &mut self,
-        capacity: &mut Capacity,
-        cluster: &Cluster,
-        id: QueueId,
-        partition: PartitionId,
-    ) -> Demand {
+    fn note_demands(&mut self, capacity: &Capacity, cluster: &Cluster, id: QueueId) {
+        if !std::mem::take(&mut self.demand_is_stale[id.index()]) {
+            return;
+        }
+        let children = cluster.queues.children(id);
+        children.iter().for_each(|child| self.note_demands(capacity, cluster, *child));
+        for position in 0..self.partitions.len() {
+            let partition = self.partitions[position];
+            let mut demand = self.own_demand(capacity, cluster, id, partition);
+            children.iter().for_each(|child| demand.add(&self[(*child, partition)].demand));
+            self[(id, partition)].demand = demand;
+        }
+    }
+
+    /// Nothing, unless the queue is a leaf.
+    fn own_demand(&mut self, capacity: &Capacity, cluster: &Cluster, id: QueueId, partition: PartitionId) -> Demand {
         let mut sum = Demand::default();
-        if capacity.leaf(id).served.is_empty() {
+        let Some(limit) = self[(id, partition)].user_limit.filter(|_| capacity.usage(id, partition).asking_keys > 0)
+        else {
             return sum;
-        }
-        if capacity.leaf(id).users.may_miscount {
-            capacity.recall_users(id, capacity.leaf(id).served.len());
-        }
-        // Hadoop fills its cache of the limit even if nobody asks, and later activations depend on when it does.
-        let limit = capacity.cached_user_limit(cluster, id, partition, Among::Active);
-        if capacity.usage(id, partition).asking_keys == 0 {
-            return sum;
-        }
+        };
         let leaf = capacity.leaf(id);
         // On a large cluster these are all out of the cache, so they are fetched together.
         for entry in &leaf.to_visit {
@@ -226,6 +241,17 @@ impl Claims {
 }
 
 impl Capacity {
+    /// Hadoop fills its cache of the limit even if nobody asks, and later activations depend on when it does.
+    fn user_limit_for_monitor(&mut self, cluster: &Cluster, id: QueueId, partition: PartitionId) -> Option<Resource> {
+        if !self.queue(id).is_leaf || self.leaf(id).served.is_empty() {
+            return None;
+        }
+        if self.leaf(id).users.may_miscount {
+            self.recall_users(id, self.leaf(id).served.len());
+        }
+        Some(self.cached_user_limit(cluster, id, partition, Among::Active))
+    }
+
     /// Looking at the users of a leaf's first applications brings back any that Hadoop has forgotten by mistake.
     pub(super) fn recall_users(&mut self, leaf: QueueId, apps: usize) {
         let users = self.leaf(leaf).apps().take(apps).map(|app| self.apps[app].user);
@@ -237,7 +263,7 @@ impl Capacity {
 }
 
 impl Claim {
-    #[inline]
+    /// The part that changes only with the tree.
     fn of(capacity: &Capacity, cluster: &Cluster, id: QueueId, partition: PartitionId) -> Self {
         let (queue, share) = (capacity.queue(id), &capacity.shares[(id, partition)]);
         let whole = &cluster.partitions[partition.index()];
@@ -245,7 +271,6 @@ impl Claim {
             |amount: Resource, part: f32| if amount.is_zero() { scale(&whole.total, part.into()) } else { amount };
         let is_ranked = queue.parent.is_some_and(|parent| capacity.queue(parent).orders_by_priority);
         Self {
-            used: queue.usage[partition].used,
             guarantee: or_part(share.min, share.absolute),
             max: or_part(share.max, if whole.is_exclusive { share.absolute_max } else { 1.0 }),
             fraction: share.absolute,

@@ -99,7 +99,7 @@ impl Capacity {
         let mut changed_leaves = self.monitor.changed_leaves.take();
         if self.monitor.leaf_order.is_none() || claims.partition_count() != cluster.partitions.len() {
             self.monitor.leaf_order = Some(LeafOrder::of(self, cluster));
-            claims.start_afresh(cluster);
+            claims.start_afresh(self, cluster);
             changed_leaves = cluster.queues.iter().filter(|queue| cluster.queues.children(*queue).is_empty()).collect();
         }
         claims.take_stock(self, cluster, changed_leaves);
