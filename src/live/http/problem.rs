@@ -89,7 +89,7 @@ impl Problem {
     pub(super) fn from_body(status: StatusCode, body: &[u8]) -> Self {
         match serde_json::from_slice(body) {
             Ok(Envelope { inside: Remote { exception, message } }) => Self { status, exception, message },
-            Err(_) => Self::new(status, format!("{status} {}", String::from_utf8_lossy(body)).trim_end()),
+            Err(_) => Self::new(status, format!("{status}: {}", String::from_utf8_lossy(body)).trim_end_matches(": ")),
         }
     }
 }
