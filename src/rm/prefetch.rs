@@ -44,6 +44,17 @@ impl ResourceManager {
         self.cluster.wheel.after(node, |partition| self.wanted_rank(partition))
     }
 
+    /// The scheduler will soon be asked what limits the application.
+    #[inline]
+    pub(crate) fn prefetch_standing(&self, app: AppId, depth: Depth) {
+        self.policy.prefetch(app, depth);
+        match depth {
+            Depth::Entry => _ = self.cluster.apps.prefetch(app, depth),
+            Depth::Value => _ = self.cluster.apps.get(app).inspect(|app| prefetch_head(*app, 1)),
+            Depth::Part | Depth::Detail => {}
+        }
+    }
+
     /// The application will soon call.
     #[inline(always)]
     pub(crate) fn prefetch_app(&self, app: AppId, depth: Depth) {

@@ -20,7 +20,7 @@ pub use self::now::WaitsNow;
 use self::room::Room;
 use super::{Cause, Obstacle, Wait};
 use crate::conf::Conf;
-use crate::model::{AppId, AppTable, InputError, Millis, PartitionId, QueueId, SizeId, UserId};
+use crate::model::{AppId, AppTable, Depth, InputError, Millis, PartitionId, QueueId, SizeId, UserId};
 use crate::rm::{App, AttemptState, Cluster, Demand, ResourceManager};
 
 /// How often applications that wait for their ApplicationMaster can be split off from younger ones.
@@ -192,9 +192,13 @@ impl Waits {
         let apps = &rm.cluster().apps;
         let mut seniors = Vec::new();
         let is_crowded = self.groups.len() > CROWD;
-        for (key, group) in &mut self.groups {
-            if is_crowded && (now - group.judged_at) * PARTS_OF_A_WAIT < now - group.last_joined_at {
-                continue;
+        let is_due =
+            |group: &Group| !is_crowded || (now - group.judged_at) * PARTS_OF_A_WAIT >= now - group.last_joined_at;
+        let due: Vec<_> = self.groups.iter_mut().filter(|(_, group)| is_due(group)).collect();
+        let youngest: Vec<AppId> = due.iter().filter_map(|(_, group)| group.members.last().copied()).collect();
+        for (position, (key, group)) in due.into_iter().enumerate() {
+            for (distance, depth) in [(9, Depth::Entry), (6, Depth::Value), (3, Depth::Part)] {
+                youngest.get(position + distance).inspect(|app| rm.prefetch_standing(**app, depth));
             }
             group.judged_at = now;
             let mut judge =

@@ -54,16 +54,21 @@ pub(in crate::report) struct Room {
 
 impl Room {
     /// Notes that a node has changed, and gained or lost this many containers.
-    #[inline]
+    #[inline(always)]
     pub(in crate::report) fn note(&mut self, node: NodeId, containers: i32) {
         if node.index() >= self.entries.len() {
-            self.entries.resize(node.index() + 1, Entry::default());
-            self.bounds.resize(self.entries.len().div_ceil(BLOCK_NODES), Resource::ZERO);
+            self.grow_to(node);
         }
         self.entries[node.index()].containers += containers;
         if self.noted.last() != Some(&node) {
             self.noted.push(node);
         }
+    }
+
+    #[cold]
+    fn grow_to(&mut self, node: NodeId) {
+        self.entries.resize(node.index() + 1, Entry::default());
+        self.bounds.resize(self.entries.len().div_ceil(BLOCK_NODES), Resource::ZERO);
     }
 
     #[inline]
