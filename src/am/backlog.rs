@@ -3,6 +3,8 @@
 //! This is the part of Hadoop's client library that every ApplicationMaster shares. A task adds one to each of its
 //! hosts, each of their racks and `*`, and only the rows that changed are sent.
 
+use smallvec::SmallVec;
+
 use super::Topology;
 use super::line::Line;
 use crate::model::{AskKey, ContainerId, Locality, PartitionId, Resource};
@@ -36,12 +38,11 @@ pub(super) struct Backlog<T> {
     lines: Vec<Line<T>>,
     releases: Vec<ContainerId>,
     has_unsent_rows: bool,
-    unmatched: Vec<usize>,
 }
 
 impl<T> Default for Backlog<T> {
     fn default() -> Self {
-        Self { lines: Vec::new(), releases: Vec::new(), has_unsent_rows: false, unmatched: Vec::new() }
+        Self { lines: Vec::new(), releases: Vec::new(), has_unsent_rows: false }
     }
 }
 
@@ -111,14 +112,12 @@ impl<T: Copy> Backlog<T> {
         topology: &Topology,
         mut start: impl FnMut(&Container, T, Locality),
     ) {
-        self.unmatched.clear();
-        self.unmatched.extend(0..granted.len());
+        let mut unmatched: SmallVec<[&Container; 8]> = granted.iter().collect();
         for level in [Locality::Node, Locality::Rack, Locality::Any] {
-            if level != Locality::Any && !self.lines.iter().any(Line::names_hosts) {
+            if unmatched.is_empty() || level != Locality::Any && !self.lines.iter().any(Line::names_hosts) {
                 continue;
             }
-            self.unmatched.retain(|&position| {
-                let container = &granted[position];
+            unmatched.retain(|container| {
                 let line = self.lines.iter_mut().find(|line| line.key == container.key);
                 let Some((task, distance)) = line.and_then(|line| line.take(level, topology.node(container.node)))
                 else {
@@ -129,9 +128,7 @@ impl<T: Copy> Backlog<T> {
                 false
             });
         }
-        for position in 0..self.unmatched.len() {
-            self.turn_down(&granted[self.unmatched[position]]);
-        }
+        unmatched.into_iter().for_each(|container| self.turn_down(container));
     }
 
     /// Releases a container unused. The ResourceManager has counted it against the asks, so those are sent again.

@@ -26,7 +26,7 @@ impl ResourceManager {
 
         // A container released in this call is reported in the next.
         let attempt = &mut self.cluster.apps[id].attempt;
-        self.reply.completed.append(&mut attempt.completed);
+        self.reply.completed = std::mem::take(&mut attempt.completed);
         if attempt.state == AttemptState::Finishing {
             return Ok(());
         }
