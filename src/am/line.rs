@@ -137,7 +137,7 @@ impl<T: Copy> Line<T> {
     }
 
     /// Takes the oldest task that wants this level of the spot, and says how far from its input it will be.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, level: Locality, spot: Spot) -> Option<(T, Locality)> {
         if self.waiting == 0 || (self.shape.is_strict && level != Locality::Node) {
             return None;
@@ -177,7 +177,7 @@ impl<T: Copy> Line<T> {
         Some(self.oldest)
     }
 
-    #[inline]
+    #[inline(always)]
     fn oldest_at(&self, place: PlaceId) -> Option<usize> {
         let row = &self.rows[*self.row_of_place.get(&place)? as usize];
         self.links.get(row.first_link as usize).map(|link| link.ticket as usize)

@@ -83,12 +83,12 @@ impl Roll {
         self.most as usize
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, number: u64) -> Option<Slot> {
         self.entry(number).copied().filter(|slot| *slot != Slot::NONE)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn entry(&self, number: u64) -> Option<&Slot> {
         match number.checked_sub(self.first_number) {
             Some(position) => self.slots.get(position as usize),

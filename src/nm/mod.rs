@@ -75,7 +75,7 @@ impl NodeManager {
     }
 
     /// Notes that a container's processes are gone, and says whether that is news. Hadoop then heartbeats at once.
-    #[inline]
+    #[inline(always)]
     pub fn exited(&mut self, id: ContainerId, exit: Exit) -> bool {
         let Some(position) = self.running.iter().position(|running| *running == id) else { return false };
         self.running.swap_remove(position);

@@ -195,7 +195,7 @@ impl AskTable {
     }
 
     /// Takes one off each row that a grant at this level uses.
-    #[inline]
+    #[inline(always)]
     pub(super) fn charge(
         &mut self,
         slot: KeySlot,
@@ -239,7 +239,7 @@ impl AskTable {
         self.set_any(slot, one_more(self[slot].any, 0), charge.partition)
     }
 
-    #[inline]
+    #[inline(always)]
     fn refile(&mut self, slot: KeySlot, before: Demand) -> DemandChange {
         let after = self[slot].demand();
         if (before.count > 0) != (after.count > 0) {

@@ -152,7 +152,7 @@ impl Cluster {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_launched(&self, record: &Record) -> bool {
         match record.launch {
             Launch::Unreported => false,
@@ -161,14 +161,14 @@ impl Cluster {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn slot_of(&self, id: ContainerId) -> Option<Slot> {
         let attempt = &self.apps.get(id.app)?.attempt;
         attempt.containers.get(id.number).filter(|_| attempt.number == id.attempt)
     }
 
     /// The slot of a container that takes up room on this node, live or not.
-    #[inline]
+    #[inline(always)]
     pub(super) fn slot_on(&self, node: NodeId, id: ContainerId) -> Option<Slot> {
         match self.slot_of(id) {
             Some(slot) => Some(slot).filter(|slot| self.store[*slot].container.node == node),
@@ -232,7 +232,7 @@ impl Cluster {
     }
 
     /// Has the node ranked again when this call is over. Changes to its room or reservation do so by themselves.
-    #[inline]
+    #[inline(always)]
     pub fn rerank(&mut self, node: NodeId) {
         if self.is_skipping() && self.touched.last() != Some(&node) {
             self.touched.push(node);

@@ -111,7 +111,7 @@ impl Cluster {
     }
 
     /// Ends a live container for its application. Its node gets the room back only if it never ran there.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end(&mut self, id: ContainerId, exit: Exit) -> Option<Container> {
         let slot = self.slot_of(id)?;
         let (container, is_launched) = (self.store[slot].container, self.is_launched(&self.store[slot]));
@@ -154,7 +154,7 @@ impl Cluster {
     }
 
     /// Gives a node back the room of a container that has ended.
-    #[inline]
+    #[inline(always)]
     pub(super) fn vacate(&mut self, slot: Slot) {
         let Container { node: id, size, .. } = self.store[slot].container;
         let size = self.size(size);
@@ -167,10 +167,13 @@ impl Cluster {
     }
 
     /// Tells the ApplicationMaster, through `take`, of the live containers granted since it was last told.
-    #[inline]
+    #[inline(always)]
     pub(super) fn hand_over(&mut self, app: AppId, mut take: impl FnMut(&Container)) {
         let attempt = &mut self.apps[app].attempt;
-        for slot in attempt.granted.drain(..).filter_map(|(id, _)| attempt.containers.get(id.number)) {
+        // The list's memory is freed, not kept: the next to need some gets it while it is still in the cache.
+        for slot in
+            std::mem::take(&mut attempt.granted).into_iter().filter_map(|(id, _)| attempt.containers.get(id.number))
+        {
             let container = &mut self.store[slot].container;
             container.state = ContainerState::Acquired;
             take(container);
@@ -200,7 +203,7 @@ impl Cluster {
         container
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, container: Container, launch: Launch) {
         let size = self.size(container.size);
         if self.remembers_runs {
@@ -218,7 +221,7 @@ impl Cluster {
         self.rerank(container.node);
     }
 
-    #[inline]
+    #[inline(always)]
     fn note_demand(&mut self, app: AppId, change: DemandChange) {
         let DemandChange { before, after, .. } = change;
         let more = self.size(after.size) * after.count.into() - self.size(before.size) * before.count.into();
@@ -236,7 +239,7 @@ impl Attempt {
         self.containers.iter().map(move |(number, _)| ContainerId { app, attempt: self.number, number })
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_id(&mut self, app: AppId) -> ContainerId {
         self.last_number += 1;
         ContainerId { app, attempt: self.number, number: self.last_number }

@@ -123,7 +123,7 @@ impl Lane {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn file(&mut self, slot: usize, position: Position, rank: Rank) {
         let (entries, (phase, node)) = (&mut self.slots[slot], position);
         let at = entries.len() - from(entries, position).len();
@@ -381,13 +381,13 @@ impl Wheel {
     }
 
     /// Changes a node's pulse and brings its entry into step.
-    #[inline]
+    #[inline(always)]
     fn update(&mut self, node: NodeId, change: impl FnOnce(&mut Pulse)) {
         change(&mut self.pulses[node.index()]);
         self.file(node, self.pulses[node.index()].rank_to_file());
     }
 
-    #[inline]
+    #[inline(always)]
     fn file(&mut self, node: NodeId, rank: Rank) {
         let Pulse { phase, filed, partition, .. } = self.pulses[node.index()];
         let slot = self.slot(phase);

@@ -29,7 +29,7 @@ impl<E> Default for Bundle<E> {
 }
 
 impl<E> Bundle<E> {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, time: Millis, event: E) {
         self.events.push((time, event));
         self.earliest = self.earliest.min(time);
@@ -69,7 +69,7 @@ impl<E: Ord + Copy> Default for Calendar<E> {
 }
 
 impl<E: Ord + Copy> Calendar<E> {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, time: Millis, event: E) {
         if time >> PAGE_SHIFT <= self.opened_at >> PAGE_SHIFT {
             return self.late.push(Reverse((time, event)));
@@ -102,7 +102,7 @@ impl<E: Ord + Copy> Calendar<E> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<(Millis, E)> {
         match (self.open.last(), self.late.peek()) {
             (Some(open), Some(Reverse(late))) if open < late => {}

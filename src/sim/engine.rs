@@ -33,7 +33,7 @@ pub(super) enum Event {
 }
 
 impl Event {
-    #[inline]
+    #[inline(always)]
     pub fn task_end(node: NodeId, container: ContainerId, slot: Option<u32>, exit: Exit) -> Self {
         slot.map_or(Self::Exit(node, container, exit), |slot| Self::TaskEnd(node, container, slot, exit))
     }
@@ -255,7 +255,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Schedules an event for a later millisecond.
-    #[inline]
+    #[inline(always)]
     pub fn schedule(&mut self, delay_ms: Millis, event: Event) -> Millis {
         let time = self.now + delay_ms.max(1);
         self.calendar.push(time, event);

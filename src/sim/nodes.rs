@@ -66,7 +66,7 @@ impl<'a> Engine<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn start_container(&mut self, node: NodeId, container: ContainerId) {
         let manager = &mut self.node_managers[node.index()];
         if !self.rm.cluster().is_skipping() {

@@ -30,7 +30,7 @@ impl Engine<'_> {
         self.actions = actions;
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_task(&mut self, launch: &Launch, delay_ms: Millis) {
         let (app, timing) = (launch.container.app, &self.scenario.timing);
         let duration_ms = match launch.distance {

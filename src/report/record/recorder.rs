@@ -64,7 +64,7 @@ impl<'a, 'log> Recorder<'a, 'log> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(&mut self, rm: &ResourceManager, change: &Change) {
         let (cluster, now) = (rm.cluster(), rm.cluster().now);
         match *change {
@@ -109,7 +109,7 @@ impl<'a, 'log> Recorder<'a, 'log> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn hold(&mut self, cluster: &Cluster, container: &Container, count: i32) {
         let size = cluster.size(container.size);
         self.usage.queue(self.ledgers[container.id.app].queue).hold(cluster.now, count.into(), &size, 1);
@@ -120,13 +120,13 @@ impl<'a, 'log> Recorder<'a, 'log> {
     }
 
     /// Takes a container off the books, and returns the MB-milliseconds that it held.
-    #[inline]
+    #[inline(always)]
     fn release(&mut self, cluster: &Cluster, container: &Container) -> i64 {
         self.hold(cluster, container, -1);
         self.ledgers[container.id.app].charge(&cluster.size(container.size), cluster.now - container.granted_at)
     }
 
-    #[inline]
+    #[inline(always)]
     fn granted(&mut self, cluster: &Cluster, container: &Container) {
         self.hold(cluster, container, 1);
         let app = container.id.app;

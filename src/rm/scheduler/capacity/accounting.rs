@@ -8,7 +8,7 @@ use crate::rm::{AttemptState, Cluster, Demand, DemandChange};
 
 impl Capacity {
     /// Adds to what an application's user and queues hold; a negative amount gives back.
-    #[inline]
+    #[inline(always)]
     pub(super) fn charge(&mut self, cluster: &Cluster, app: AppId, partition: PartitionId, size: Resource) {
         let AppState { leaf, user, .. } = self.apps[app];
         self.charge_user(cluster, leaf, user, partition, size);
@@ -23,14 +23,14 @@ impl Capacity {
         partition: PartitionId,
         size: Resource,
     ) {
-        self.touch(leaf);
+        self.touch_usage(leaf);
         let total = &cluster.partitions[partition.index()].total;
         self.change_users(cluster, leaf, |users, calc| users.charge(calc, user, partition, total, size));
         self.for_lineage(leaf, |queue| queue.usage[partition].used += size);
     }
 
     /// Takes back a container or reservation that has ended.
-    #[inline]
+    #[inline(always)]
     pub(super) fn refund(&mut self, cluster: &Cluster, app: AppId, partition: PartitionId, size: Resource) {
         self.charge(cluster, app, partition, Resource::ZERO - size);
         self.usage_changed(app);

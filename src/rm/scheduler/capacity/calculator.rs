@@ -90,23 +90,15 @@ impl Calculator {
     }
 
     /// The largest quotient of any type that counts, with 0/0 as 0.
-    #[inline]
+    #[inline(always)]
     pub fn ratio(&self, a: &Resource, b: &Resource) -> f32 {
-        if self.dominant {
-            a.0.iter().zip(&b.0).fold(0.0, |largest, (&a, &b)| quotient(a, b).max(largest))
-        } else {
-            quotient(a.memory_mb(), b.memory_mb())
-        }
+        if self.dominant { largest_quotient(a, b) } else { quotient(a.memory_mb(), b.memory_mb()) }
     }
 
     /// The quotient of the dominant shares, which is not a number if both are 0.
-    #[inline]
+    #[inline(always)]
     pub fn div(&self, total: &Resource, a: &Resource, b: &Resource) -> f32 {
-        if self.dominant {
-            (top_share(total, a).max(0.0) / top_share(total, b).max(0.0)) as f32
-        } else {
-            self.ratio(a, b)
-        }
+        if self.dominant { quotient_of_shares(total, a, b) } else { self.ratio(a, b) }
     }
 
     /// Applies `f` to the amount and the step of each type that counts. `f` must keep 0 as 0.
@@ -136,6 +128,16 @@ pub(super) fn scale(amount: &Resource, factor: f64) -> Resource {
 #[inline]
 pub(super) fn quotient(a: i64, b: i64) -> f32 {
     if a == 0 { 0.0 } else { a as f32 / b as f32 }
+}
+
+#[inline(never)]
+fn largest_quotient(a: &Resource, b: &Resource) -> f32 {
+    a.0.iter().zip(&b.0).fold(0.0, |largest, (&a, &b)| quotient(a, b).max(largest))
+}
+
+#[inline(never)]
+fn quotient_of_shares(total: &Resource, a: &Resource, b: &Resource) -> f32 {
+    (top_share(total, a).max(0.0) / top_share(total, b).max(0.0)) as f32
 }
 
 #[inline]

@@ -67,7 +67,7 @@ impl Capacity {
     }
 
     /// A proposal restarts the key's counters even if it is then refused.
-    #[inline]
+    #[inline(always)]
     fn restart_delays(&mut self, cluster: &Cluster, route: Route, proposal: Proposal) {
         self.touch(self.apps[proposal.app].leaf);
         let counters = self.apps[proposal.app].attempt.key(proposal.slot);
@@ -83,7 +83,7 @@ impl Capacity {
     }
 
     /// The walk compares dominant shares, so what it proposes can still be too much of some other type.
-    #[inline]
+    #[inline(always)]
     fn is_within_limits<A: Amount>(&mut self, cluster: &Cluster, route: Route, proposal: Proposal, freed: A) -> bool {
         let (&AppState { leaf, user, .. }, partition) = (&self.apps[proposal.app], route.partition);
         let swapped = match proposal.action {
@@ -103,7 +103,7 @@ impl Capacity {
             })
     }
 
-    #[inline]
+    #[inline(always)]
     fn commit(&mut self, cluster: &mut Cluster, node: NodeId, proposal: Proposal, evictions: &Evictions) {
         let Proposal { app, slot, locality, size, action } = proposal;
         let (leaf, partition) = (self.apps[app].leaf, cluster.node(node).partition);

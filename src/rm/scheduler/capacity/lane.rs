@@ -79,7 +79,7 @@ impl Turn {
 
 impl Capacity {
     /// The position of the route's lane, with its orders up to date.
-    #[inline]
+    #[inline(always)]
     pub(super) fn open_lane(&mut self, cluster: &Cluster, route: Route) -> usize {
         let lane =
             self.lanes.iter().position(|lane| lane.route == route).unwrap_or_else(|| self.add_lane(cluster, route));
@@ -139,10 +139,9 @@ impl Capacity {
     }
 
     /// Must come before any change to a leaf's usage, asks or applications.
-    #[inline]
+    #[inline(always)]
     pub(super) fn touch(&mut self, leaf: QueueId) {
-        self.monitor.leaf_changed(leaf);
-        self.version += 1;
+        self.note_change(leaf);
         for lane in 0..self.lanes.len() {
             if !self.lanes[lane].stops[leaf.index()].is_stale {
                 self.mark_stale(lane, leaf);
@@ -150,10 +149,32 @@ impl Capacity {
         }
     }
 
-    /// Forgets the memos of a leaf and its ancestors, and has them sorted again.
-    fn mark_stale(&mut self, lane: usize, leaf: QueueId) {
+    /// Serves as `touch` when only the usage changes. A queue that asks for nothing has no place or memo to renew.
+    #[inline]
+    pub(super) fn touch_usage(&mut self, leaf: QueueId) {
+        self.note_change(leaf);
+        for lane in 0..self.lanes.len() {
+            let (stops, mut id) = (&self.lanes[lane].stops, leaf);
+            while let Stop { is_stale: false, turn: None, parent: Some(parent), .. } = stops[id.index()] {
+                id = parent;
+            }
+            if !stops[id.index()].is_stale {
+                self.mark_stale(lane, id);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn note_change(&mut self, leaf: QueueId) {
+        self.monitor.leaf_changed(leaf);
+        self.version += 1;
+    }
+
+    /// Forgets the memos of a queue and its ancestors, and has them sorted again.
+    #[inline(never)]
+    fn mark_stale(&mut self, lane: usize, queue: QueueId) {
         let stops = &mut self.lanes[lane].stops[..];
-        let (mut id, mut has_visits) = (leaf, false);
+        let (mut id, mut has_visits) = (queue, false);
         while !std::mem::replace(&mut stops[id.index()].is_stale, true) {
             let stop = &mut stops[id.index()];
             has_visits |= stop.memo.forget();
@@ -162,7 +183,7 @@ impl Capacity {
             id = parent;
         }
         if has_visits {
-            self.settle_in(lane, leaf);
+            self.settle_in(lane, queue);
         }
     }
 

@@ -63,12 +63,14 @@ impl Capacity {
 
     /// By how much a key's chances are below a delay, which is never more than the number of nodes. Once that is
     /// negative, it does not matter by how much, so skipped heartbeats are left uncounted.
-    #[inline]
+    #[inline(always)]
     pub(super) fn chances_below(&mut self, cluster: &Cluster, app: AppId, slot: KeySlot, delay: i64) -> i64 {
         let delay = delay.min(cluster.node_count as i64);
-        if self.apps[app].attempt.key(slot).chances <= delay {
-            self.count_skips(cluster, app, slot);
+        let key = self.apps[app].attempt.key(slot);
+        if key.chances > delay || key.reserved.is_none() {
+            return delay - key.chances;
         }
+        self.count_skips(cluster, app, slot);
         delay - self.apps[app].attempt.key(slot).chances
     }
 

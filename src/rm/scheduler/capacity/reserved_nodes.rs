@@ -103,7 +103,6 @@ impl Capacity {
     }
 
     /// Adds the skipped heartbeats of all the key's reserved nodes to its counters.
-    #[inline]
     pub(super) fn count_skips(&mut self, cluster: &Cluster, app: AppId, slot: KeySlot) {
         let Some(reserved) = &mut self.apps[app].attempt.key(slot).reserved else { return };
         let is_current = reserved.uncounted.peek().is_some_and(|Reverse((first, _))| *first >= cluster.next_beat());

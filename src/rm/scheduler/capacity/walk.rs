@@ -267,7 +267,7 @@ impl Capacity {
     }
 
     /// `Some` ends the visit to the leaf.
-    #[inline]
+    #[inline(always)]
     fn visit_app<A: Amount>(
         &mut self,
         walk: &Walk<A>,
