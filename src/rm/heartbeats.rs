@@ -80,7 +80,9 @@ impl Entry {
 /// The entries of a slot from a position on. Nodes whose containers end together can crowd one slot.
 #[inline]
 fn from(entries: &[Entry], position: Position) -> &[Entry] {
-    let is_before = |entry: &Entry| entry.position() < position;
+    // As one number, positions compare without a branch that is hard to predict.
+    let number = |(phase, node): Position| i128::from(phase) << 64 | i128::from(node.0);
+    let is_before = |entry: &Entry| number(entry.position()) < number(position);
     &entries[match entries.len() {
         ..=16 => entries.iter().filter(|entry| is_before(entry)).count(),
         _ => entries.partition_point(is_before),
