@@ -25,7 +25,7 @@ pub(super) struct RowOrder {
 #[derive(Debug, Default)]
 struct KeyRows {
     rows: ConcurrentSet<PlaceId>,
-    log: Vec<Step>,
+    log: Vec<Logged>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,33 @@ enum Step {
     Sent(PlaceId),
     EndOfCall,
     UsedUp(PlaceId),
+}
+
+/// A step in half the memory: a large cluster's waiting tasks log tens of millions.
+#[derive(Clone, Copy, Debug)]
+struct Logged(i32);
+
+impl Step {
+    #[inline]
+    fn logged(self) -> Logged {
+        Logged(match self {
+            Self::Sent(place) => place.0 as i32 + 1,
+            Self::EndOfCall => 0,
+            Self::UsedUp(place) => -(place.0 as i32 + 1),
+        })
+    }
+}
+
+impl Logged {
+    #[inline]
+    fn step(self) -> Step {
+        let place = || PlaceId(self.0.unsigned_abs() - 1);
+        match self.0 {
+            1.. => Step::Sent(place()),
+            0 => Step::EndOfCall,
+            ..0 => Step::UsedUp(place()),
+        }
+    }
 }
 
 /// Containers to make room for.
@@ -59,8 +86,8 @@ impl RowOrder {
         for run in asks.chunk_by(|a, b| a.key == b.key) {
             let slot = cluster.apps[app].attempt.asks.slot(run[0].key);
             let log = &mut self.rows_mut(slot).log;
-            slots.extend((!matches!(log.last(), Some(Step::Sent(_)))).then_some(slot));
-            log.extend(run.iter().map(|ask| Step::Sent(ask.place)));
+            slots.extend((!matches!(log.last().copied().map(Logged::step), Some(Step::Sent(_)))).then_some(slot));
+            log.extend(run.iter().map(|ask| Step::Sent(ask.place).logged()));
         }
         let table = &cluster.apps[app].attempt.asks;
         let (buckets, hash) =
@@ -79,14 +106,14 @@ impl RowOrder {
         let key = &cluster.apps[choice.app].attempt.asks[choice.slot];
         let (node, log) = (cluster.node(node), &mut self.by_slot[choice.slot.index()].log);
         let places = charged_places(choice.locality, node);
-        log.extend(places.filter(|place| row_at(key, *place).count == 0).map(Step::UsedUp));
+        log.extend(places.filter(|place| row_at(key, *place).count == 0).map(Step::UsedUp).map(Step::logged));
         self.drop_if_empty(cluster, choice.app, choice.slot);
     }
 
     /// Notes rows of one key that the ResourceManager itself sends.
     pub fn note_sent(&mut self, cluster: &Cluster, key: AskKey, slot: KeySlot, places: impl Iterator<Item = PlaceId>) {
         let rows = self.rows_mut(slot);
-        rows.log.extend(places.map(Step::Sent));
+        rows.log.extend(places.map(Step::Sent).map(Step::logged));
         rows.end_call(cluster);
         self.keys.insert(java_order::key_hash(key), slot);
     }
@@ -137,7 +164,7 @@ impl RowOrder {
 
 impl KeyRows {
     fn end_call(&mut self, cluster: &Cluster) {
-        self.log.push(Step::EndOfCall);
+        self.log.push(Step::EndOfCall.logged());
         if self.log.len() > LONGEST_LOG {
             self.play_log(cluster);
         }
@@ -149,7 +176,7 @@ impl KeyRows {
         }
         let hash = |place: PlaceId| java_order::string_hash(cluster.place_name(place));
         let (mut sent, mut seen) = (Vec::new(), FxHashSet::default());
-        for step in self.log.drain(..) {
+        for step in self.log.drain(..).map(Logged::step) {
             match step {
                 Step::Sent(place) => sent.extend(seen.insert(place).then(|| (hash(place), place))),
                 Step::UsedUp(place) => self.rows.remove(hash(place), place),
