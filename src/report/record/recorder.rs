@@ -19,6 +19,8 @@ use crate::scenario::Scenario;
 use crate::sim::{Ending, Observer};
 use crate::workload::Job;
 
+const MAX_ROWS_RESERVED: f64 = 1e6;
+
 pub(super) struct Recorder<'a, 'log> {
     scenario: &'a Scenario,
     /// Only `apps` is filled before the run has finished.
@@ -49,9 +51,11 @@ struct Tallies {
 
 impl<'a, 'log> Recorder<'a, 'log> {
     pub(super) fn new(scenario: &'a Scenario, log: Option<&'a mut ContainerLog<'log>>) -> Result<Self, InputError> {
+        // A list that doubles holds its rows twice for a moment, and that can be the peak of a large run.
+        let rows = (scenario.workload.expected_jobs() * 1.05).min(MAX_ROWS_RESERVED) as usize;
         Ok(Self {
             scenario,
-            report: RunReport::default(),
+            report: RunReport { apps: Vec::with_capacity(rows), ..RunReport::default() },
             ledgers: AppTable::default(),
             usage: Usage::new(),
             waits: Waits::new(&scenario.conf)?,
