@@ -7,8 +7,6 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::model::{AppId, ContainerId};
 
-/// The bits of a container's number below its epoch.
-const COUNTER_BITS: u32 = 40;
 const MAX_NAME_BYTES: usize = 255;
 
 /// As in `application_1767225600000_0001`.
@@ -43,7 +41,7 @@ impl ContainerName {
 
     /// How many times the ResourceManager had restarted when it granted the container.
     pub fn epoch(self) -> u64 {
-        self.id.number >> COUNTER_BITS
+        self.id.number >> ContainerId::COUNTER_BITS
     }
 }
 
@@ -63,7 +61,13 @@ impl fmt::Display for ContainerName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ContainerId { app, attempt, number } = self.id;
         let epoch = if self.epoch() > 0 { format!("e{:02}_", self.epoch()) } else { String::new() };
-        write!(f, "container_{epoch}{}_{:04}_{attempt:02}_{:06}", self.cluster, app.0, number % (1 << COUNTER_BITS))
+        write!(
+            f,
+            "container_{epoch}{}_{:04}_{attempt:02}_{:06}",
+            self.cluster,
+            app.0,
+            number % (1 << ContainerId::COUNTER_BITS)
+        )
     }
 }
 
@@ -91,7 +95,7 @@ fn parse_container(text: &str) -> Option<ContainerName> {
     let (epoch, text) = text.strip_prefix('e').map_or(Some(("0", text)), |rest| rest.split_once('_'))?;
     let [cluster, app, attempt, counter] = numbers(text)?;
     let AppName { cluster, id: app } = app_of(cluster, app)?;
-    let number = epoch.parse::<u64>().ok()?.checked_mul(1 << COUNTER_BITS)?.checked_add(counter)?;
+    let number = epoch.parse::<u64>().ok()?.checked_mul(1 << ContainerId::COUNTER_BITS)?.checked_add(counter)?;
     Some(ContainerName { cluster, id: ContainerId { app, attempt: attempt.try_into().ok()?, number } })
 }
 

@@ -64,8 +64,13 @@ impl PartitionId {
 pub struct ContainerId {
     pub app: AppId,
     pub attempt: u32,
-    /// Counts from 1 in each attempt. The bits from the 40th up hold the number of ResourceManager restarts.
+    /// Counts from 1 in each attempt. The bits above [`Self::COUNTER_BITS`] hold the number of ResourceManager restarts.
     pub number: u64,
+}
+
+impl ContainerId {
+    /// The bits of its number that count containers.
+    pub const COUNTER_BITS: u32 = 40;
 }
 
 impl fmt::Display for ContainerId {

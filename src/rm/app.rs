@@ -112,7 +112,7 @@ impl Attempt {
             started_at: now,
             is_recovered: false,
             containers: Roll::default(),
-            last_number: u64::from(epoch) << 40,
+            last_number: u64::from(epoch) << ContainerId::COUNTER_BITS,
             blacklist: FxHashSet::default(),
             last_heard_at: now,
             idle_calls: IdleCalls::default(),

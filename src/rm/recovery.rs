@@ -172,6 +172,6 @@ impl ResourceManager {
 
 impl Cluster {
     pub(super) fn predates_restart(&self, id: ContainerId) -> bool {
-        id.number >> 40 < u64::from(self.epoch)
+        id.number >> ContainerId::COUNTER_BITS < u64::from(self.epoch)
     }
 }

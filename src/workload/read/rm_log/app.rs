@@ -8,8 +8,8 @@ use std::num::NonZeroU64;
 
 use rustc_hash::FxHashMap;
 
-use super::line::{AppKey, ContainerKey, SERIAL_BITS};
-use crate::model::{InputError, Millis, Origin, Size};
+use super::line::{AppKey, ContainerKey};
+use crate::model::{ContainerId, InputError, Millis, Origin, Size};
 use crate::workload::figures::Sums;
 use crate::workload::read::totals::Totals;
 use crate::workload::read::{Collector, Detail, Format};
@@ -142,7 +142,8 @@ impl App {
             let to_ms = container.released.map(Stamp::ms).or(finish).unwrap_or(log.last_stamp_ms).max(from_ms);
             // Reservations use up serials, so an attempt's first container need not be number 1.
             let first = last_attempt.replace(attempt) != Some(attempt);
-            let leads = serial % (1 << SERIAL_BITS) == 1 || self.submitted_ms.is_some() || !masters.is_empty();
+            let leads =
+                serial % (1 << ContainerId::COUNTER_BITS) == 1 || self.submitted_ms.is_some() || !masters.is_empty();
             if first && leads { &mut masters } else { &mut tasks }.push(Held { from_ms, to_ms, size: container.size });
         }
         (masters, tasks)

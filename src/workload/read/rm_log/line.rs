@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::units::MAX_MEMORY_MB;
-use crate::model::{InputError, Millis, Size};
+use crate::model::{ContainerId, InputError, Millis, Size};
 use crate::workload::limits::{self, MAX_AMOUNT};
 use crate::workload::read::clock::leading_stamp;
 use crate::workload::read::totals::Totals;
@@ -13,8 +13,6 @@ pub type AppKey = (u64, u32);
 
 /// A container's attempt, and its serial with the ResourceManager's epoch above it.
 pub type ContainerKey = (u32, u64);
-
-pub const SERIAL_BITS: u32 = 40;
 
 /// The line's own time, as if its zone were UTC. `grep` may have put a file's name before it.
 pub fn stamp_ms(line: &str) -> Result<Millis, InputError> {
@@ -44,7 +42,7 @@ pub fn container_key(id: &str) -> Result<(AppKey, ContainerKey), InputError> {
         let attempt = parts.next()?.parse().ok()?;
         // Hadoop pads the serial to six digits, so a shorter one has been cut.
         let serial: u64 = parts.next().filter(|digits| digits.len() >= 6)?.parse().ok()?;
-        Some((app, (attempt, epoch << SERIAL_BITS | serial)))
+        Some((app, (attempt, epoch << ContainerId::COUNTER_BITS | serial)))
     };
     numbers().ok_or_else(|| malformed("a container's id", id))
 }
