@@ -29,8 +29,8 @@ impl Rank {
 /// A long interval shares this many slots; otherwise each millisecond has its own.
 const MAX_SLOTS: Millis = 1024;
 const SLOTS_PER_BLOCK: usize = 32;
-/// With these a slot fills two cache lines.
-const INLINE_ENTRIES: usize = 7;
+/// With these a slot fills four cache lines, and holds its share of 10,000 nodes.
+const INLINE_ENTRIES: usize = 15;
 
 /// One node's rhythm.
 #[derive(Clone, Copy, Debug, Default)]
@@ -137,6 +137,10 @@ impl Lane {
                 Rank::IDLE
             }
         };
+        // Every slot is crowded at some time, and one that stayed on the heap would cost a second cache miss.
+        if entries.spilled() && entries.len() < INLINE_ENTRIES - 2 {
+            entries.shrink_to_fit();
+        }
         self.lengths[slot] = entries.len() as u32;
         let (in_slot, block) = (&mut self.slot_ranks[slot], slot / SLOTS_PER_BLOCK);
         if rank >= *in_slot {
