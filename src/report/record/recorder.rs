@@ -101,16 +101,18 @@ impl<'a, 'log> Recorder<'a, 'log> {
     /// Writes a queue's path into a row, and returns the id under which that queue is measured.
     fn file_under(&mut self, cluster: &Cluster, row: usize, queue: QueueId) -> QueueId {
         let row = &mut self.report.apps[row];
-        match &mut self.asked_queues {
+        let (path, id) = match &mut self.asked_queues {
             Some(names) => {
-                row.queue = rooted(&row.queue).into();
-                QueueId(names.intern(&row.queue))
+                let id = QueueId(names.intern(&rooted(&row.queue)));
+                (names.name(id.0), id)
             }
-            None => {
-                row.queue = cluster.queues.path(queue).into();
-                queue
-            }
+            None => (cluster.queues.path(queue), queue),
+        };
+        // Mostly the row has the path already, in memory that it shares with the workload.
+        if *row.queue != *path {
+            row.queue = path.into();
         }
+        id
     }
 
     #[inline(always)]
