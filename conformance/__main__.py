@@ -1,4 +1,4 @@
-"""Checks yarnsim against the real Hadoop ResourceManager. Needs Java 17 and Maven."""
+"""Checks yarnsim against the real Hadoop ResourceManager. Needs Java 25 and Maven 3.10."""
 
 import argparse
 import sys

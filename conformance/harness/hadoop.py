@@ -55,7 +55,8 @@ def _classpath(version: str) -> str:
 def java(*options: str, version: str = VERSION, hashes: int = USUAL) -> list[str]:
     """The command that starts the driver. One thread does all the work, so the serial collector is the cheapest."""
     tuning = ["-XX:+UseSerialGC", "-XX:+UnlockExperimentalVMOptions", f"-XX:hashCode={hashes}"]
-    return ["java", *tuning, *options, "-cp", _classpath(version), "yarnsim.oracle.Oracle"]
+    quiet = "--sun-misc-unsafe-memory-access=allow"  # Hadoop's protobuf uses it.
+    return ["java", *tuning, quiet, *options, "-cp", _classpath(version), "yarnsim.oracle.Oracle"]
 
 
 @contextmanager

@@ -137,7 +137,7 @@ final class Apps {
 
   private String queueOf(ApplicationId id) {
     Queue queue = rm.scheduler().getSchedulerApplications().get(id).getQueue();
-    return queue instanceof CSQueue ? ((CSQueue) queue).getQueuePath() : queue.getQueueName();
+    return queue instanceof CSQueue capacity ? capacity.getQueuePath() : queue.getQueueName();
   }
 
   private RMApp app(JsonNode call) {
@@ -160,7 +160,7 @@ final class Apps {
     try {
       return who.doAs(action);
     } catch (UndeclaredThrowableException e) {
-      throw e.getCause() instanceof YarnException ? (YarnException) e.getCause() : e;
+      throw e.getCause() instanceof YarnException refusal ? refusal : e;
     }
   }
 }

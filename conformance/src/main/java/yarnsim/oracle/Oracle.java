@@ -23,6 +23,7 @@ public final class Oracle {
   public static void main(String[] args) {
     System.getProperties().putIfAbsent("yarnsim.log", "OFF");
     try {
+      CurrentSubject.install();
       if (args.length == 2 && args[0].equals("answer")) {
         try (Calls calls = new Calls(Path.of(args[1]))) {
           serve(call -> calls.answer(Json.parse(call)));

@@ -25,8 +25,8 @@ final class Ticks {
 
   Ticks(LockStepRM rm) {
     this.rm = rm;
-    if (rm.scheduler() instanceof FairScheduler) {
-      takeOverFair((FairScheduler) rm.scheduler());
+    if (rm.scheduler() instanceof FairScheduler fair) {
+      takeOverFair(fair);
     }
     Map<String, SchedulingMonitor> monitors =
         Fields.get(rm.scheduler().getSchedulingMonitorManager(), "runningSchedulingMonitors");
