@@ -23,7 +23,7 @@ DARTS = 200_000
 MAX_FAILURES = 20
 PATIENCE_S = 900
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 class Refused(Exception):
@@ -96,7 +96,7 @@ class Master:
         launch = {"grant": container["grant"], "command": f"python3 pi.py {self.waiting[0]}"}
         try:
             call("PUT", f"{container['node_url']}/yarnsim/v1/containers/{container['id']}", launch)
-        except (OSError, Refused):
+        except OSError, Refused:
             return False
         self.running[container["id"]] = (container, self.waiting.pop(0))
         return True

@@ -16,7 +16,7 @@ COUNTERS = [
     {"name": f"FILE_BYTES_{i}", "displayName": f"Number of bytes {i}", "value": 7**i % 10**7} for i in range(30)
 ]
 
-Record = dict[str, Any]
+type Record = dict[str, Any]
 
 
 @dataclass(frozen=True)

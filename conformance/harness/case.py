@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 HOME = Path(__file__).resolve().parent.parent
 CASES = HOME / "cases"

@@ -5,7 +5,7 @@ from types import MappingProxyType
 from xml.sax.saxutils import escape
 
 Settings = Mapping[str, object]
-Files = dict[str, str]
+type Files = dict[str, str]
 
 NONE: Settings = MappingProxyType({})
 SCHEDULERS = "org.apache.hadoop.yarn.server.resourcemanager.scheduler."

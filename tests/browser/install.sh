@@ -4,6 +4,6 @@ if [[ -z ${CHROMIUM:-} ]] && ! command -v chromium >/dev/null; then
     apt-get install -y -qq chromium >/dev/null
 fi
 if [[ ! -d target/browser/node_modules/playwright-core ]]; then
-    npm install --silent --no-audit --no-fund --prefix target/browser playwright-core@1.64.1
+    npm install --silent --no-audit --no-fund --prefix target/browser playwright-core@1.66.1
 fi
 export CHROMIUM=${CHROMIUM:-$(command -v chromium)} NODE_PATH=$PWD/target/browser/node_modules

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from ..case import CASES, Json, compact, read_lines, write_lines
 from ..hadoop import Verdict
@@ -13,8 +12,6 @@ from .scenario import Scenario
 from .trial import Outcome, Trial
 
 MAX_TRIALS = 150
-
-Item = TypeVar("Item")
 
 
 class _Shrinker:
@@ -35,7 +32,7 @@ class _Shrinker:
         self.scenario, self.outcome = smaller, outcome
         return True
 
-    def thin_out(self, items: list[Item], rebuild: Callable[[list[Item]], Scenario]) -> None:
+    def thin_out[Item](self, items: list[Item], rebuild: Callable[[list[Item]], Scenario]) -> None:
         """Drops ever shorter runs of the items, from the end."""
         for length in _halves(len(items)):
             for end in range(len(items), 0, -length):

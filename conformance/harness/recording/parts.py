@@ -8,8 +8,8 @@ from typing import Any
 from ..case import Json
 from ..confs import NONE, Files, Settings, groups
 
-Resource = dict[str, int]
-Seconds = tuple[float, float]
+type Resource = dict[str, int]
+type Seconds = tuple[float, float]
 
 
 def res(memory: int, vcores: int = 1, gpu: int = 0) -> Resource:

@@ -16,8 +16,8 @@ from .parts import Case, Job, Stage
 
 HEARTBEAT_MS = 1000
 
-Run = tuple[int | None, int]  # a time in milliseconds, or None for "until stopped"; then the exit status
-AskKey = tuple[int, int | None, str]  # priority, allocation request id, location
+type Run = tuple[int | None, int]  # a time in milliseconds, or None for "until stopped"; then the exit status
+type AskKey = tuple[int, int | None, str]  # priority, allocation request id, location
 
 
 @dataclass(eq=False)
@@ -37,7 +37,7 @@ class Node:
 class Master:
     """One application attempt. Keeps its ask table the way Hadoop's AM client library does."""
 
-    def __init__(self, world: "World", app: int, container: str) -> None:
+    def __init__(self, world: World, app: int, container: str) -> None:
         self.world, self.app, self.container = world, app, container
         self.job, self.tasks = world.apps[app]
         self.table: Counter[AskKey] = Counter()
