@@ -112,7 +112,7 @@ impl<T: Copy> Backlog<T> {
         topology: &Topology,
         mut start: impl FnMut(&Container, T, Locality),
     ) {
-        let mut unmatched: SmallVec<[&Container; 8]> = granted.iter().collect();
+        let mut unmatched: SmallVec<&Container, 8> = granted.iter().collect();
         for level in [Locality::Node, Locality::Rack, Locality::Any] {
             if unmatched.is_empty() || level != Locality::Any && !self.lines.iter().any(Line::names_hosts) {
                 continue;

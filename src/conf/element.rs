@@ -9,6 +9,8 @@ use crate::model::{InputError, Origin};
 const MAX_NODES: u32 = 3_000_000;
 /// The parser copies every namespace in scope to each element that declares one.
 const MAX_NAMESPACES: usize = 2000;
+/// The parser compares each attribute of an element with all those before it.
+const MAX_ATTRIBUTES: u32 = 50;
 
 /// Said of a name or value that did not survive decoding. Descriptions and comments may hold anything.
 pub(super) const NOT_UNICODE: &str = "the text is not valid UTF-8: save the file in that encoding";
@@ -43,13 +45,21 @@ impl Element {
         }
         // Entities can multiply a small file into gigabytes, and can name other files.
         let allow_dtd = !text.contains("<!ENTITY");
-        let options = ParsingOptions { allow_dtd, nodes_limit: MAX_NODES, ..ParsingOptions::default() };
+        let options = ParsingOptions {
+            allow_dtd,
+            nodes_limit: MAX_NODES,
+            attributes_limit: MAX_ATTRIBUTES,
+            ..ParsingOptions::default()
+        };
         let document = Document::parse_with_options(text, options).map_err(|error| match error {
             Error::DtdDetected => InputError::new("XML entities are not supported")
                 .at(text.find("<!ENTITY").map(origin_of))
                 .help("write their text in place, or use ${name} or xi:include"),
             Error::NodesLimitReached => {
                 InputError::new(format!("the limit is {MAX_NODES} XML nodes in a file")).at(file.clone())
+            }
+            Error::AttributesLimitReached => {
+                InputError::new(format!("the limit is {MAX_ATTRIBUTES} attributes of an XML element")).at(file.clone())
             }
             Error::UnclosedRootNode | Error::UnexpectedEndOfStream => {
                 InputError::new("the XML ends too early: is the file cut short?").at(origin_of(text.trim_end().len()))

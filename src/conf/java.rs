@@ -30,7 +30,7 @@ pub fn real<T: FromStr>(text: &str) -> Option<T> {
     if text.trim_start_matches(['+', '-']) == "Infinity" {
         return text.parse().ok();
     }
-    let digits = text.strip_suffix(['f', 'F', 'd', 'D']).unwrap_or(text);
+    let digits = text.trim_suffix(['f', 'F', 'd', 'D']);
     digits.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)).then(|| digits.parse().ok())?
 }
 

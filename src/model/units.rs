@@ -1,5 +1,6 @@
 //! Durations and amounts of memory as people write and read them.
 
+use core::fmt::NumBuffer;
 use std::borrow::Cow;
 use std::fmt;
 
@@ -196,10 +197,10 @@ impl serde::Serialize for DurationMs {
         // A workload has one for each task, and formatting a float would be a quarter of the time to write it.
         let (ms, mut text) = (self.0.unsigned_abs(), String::with_capacity(24));
         text.extend((self.0 < 0).then_some('-'));
-        text += itoa::Buffer::new().format(ms / 1000);
+        text += (ms / 1000).format_into(&mut NumBuffer::new());
         if ms % 1000 > 0 {
             text.push('.');
-            text += itoa::Buffer::new().format(1000 + ms % 1000)[1..].trim_end_matches('0');
+            text += (1000 + ms % 1000).format_into(&mut NumBuffer::new())[1..].trim_end_matches('0');
         }
         text.push('s');
         serializer.serialize_str(&text)

@@ -1,5 +1,6 @@
 //! CSV in which each column's name stands beside its value, so that the two cannot drift apart.
 
+use core::fmt::NumBuffer;
 use std::fmt::Display;
 use std::io::{self, Write};
 
@@ -47,18 +48,18 @@ impl Row {
     }
 
     pub(super) fn whole(&mut self, name: impl Display, number: impl Into<Option<i64>>) {
-        let mut digits = itoa::Buffer::new();
-        self.field(name, number.into().map_or("", |number| digits.format(number)));
+        let mut digits = NumBuffer::new();
+        self.field(name, number.into().map_or("", |number: i64| number.format_into(&mut digits)));
     }
 
     pub(super) fn count(&mut self, name: impl Display, count: u64) {
-        self.field(name, itoa::Buffer::new().format(count));
+        self.field(name, count.format_into(&mut NumBuffer::new()));
     }
 
     pub(super) fn real(&mut self, name: impl Display, number: impl Into<Option<f64>>) {
         let mut digits = zmij::Buffer::new();
         let text = number.into().map_or("", |number| digits.format(number));
-        self.field(name, text.strip_suffix(".0").unwrap_or(text));
+        self.field(name, text.trim_suffix(".0"));
     }
 
     pub(super) fn switch(&mut self, name: impl Display, value: impl Into<Option<bool>>) {

@@ -47,7 +47,7 @@ impl ResourceManager {
     }
 
     /// One bad part refuses the whole call, so all is checked before anything is stored.
-    fn check_request(&mut self, id: AppId, request: &Request) -> Result<SmallVec<[Terms; 4]>, Refusal> {
+    fn check_request(&mut self, id: AppId, request: &Request) -> Result<SmallVec<Terms, 4>, Refusal> {
         let mut terms = SmallVec::new();
         let mut end = 0;
         for run in request.asks.chunk_by(|a, b| a.size == b.size && a.label == b.label) {
@@ -81,7 +81,7 @@ impl ResourceManager {
     /// Stores the `*` rows last, because one of 0 also deletes the other rows that come with it.
     fn store_asks(&mut self, id: AppId, asks: &[Ask], terms: &[Terms]) {
         let table = &mut self.cluster.apps[id].attempt.asks;
-        let mut totals: SmallVec<[(KeySlot, Row, PartitionId); 4]> = SmallVec::new();
+        let mut totals: SmallVec<(KeySlot, Row, PartitionId), 4> = SmallVec::new();
         let mut start = 0;
         for &Terms { end, size, partition } in terms {
             for run in asks[start..end].chunk_by(|a, b| a.key == b.key) {

@@ -136,8 +136,8 @@ pub(super) struct Charge {
 pub struct AskTable {
     tables: Vec<KeyTable>,
     /// Every slot, in order of key.
-    known: SmallVec<[KeySlot; 4]>,
-    active: SmallVec<[KeySlot; 4]>,
+    known: SmallVec<KeySlot, 4>,
+    active: SmallVec<KeySlot, 4>,
 }
 
 impl AskTable {

@@ -106,7 +106,7 @@ fn highest(ranks: impl Iterator<Item = Rank>, most: Rank) -> Rank {
 #[derive(Debug)]
 struct Lane {
     /// Each in order of position.
-    slots: Vec<SmallVec<[Entry; INLINE_ENTRIES]>>,
+    slots: Vec<SmallVec<Entry, INLINE_ENTRIES>>,
     /// Their lengths, side by side so that they add up quickly.
     lengths: Vec<u32>,
     /// The highest rank in each slot, and in each block of slots.

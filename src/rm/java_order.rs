@@ -79,7 +79,7 @@ pub fn node_hash(host: &str) -> i32 {
 #[derive(Clone, Debug)]
 pub struct ConcurrentSet<T> {
     /// In that order, with their hashes.
-    entries: SmallVec<[(i32, T); 2]>,
+    entries: SmallVec<(i32, T), 2>,
     buckets: usize,
 }
 

@@ -27,7 +27,7 @@ pub struct Node {
     pub state: NodeState,
     /// The containers that take up room, oldest first. One that the ResourceManager ended while it ran stays here
     /// until the node reports it gone.
-    pub(super) held: SmallVec<[Slot; 36]>,
+    pub(super) held: SmallVec<Slot, 36>,
     pub reservation: Option<Reservation>,
     pub total: Resource,
     /// The most containers held at once, which decides Hadoop's order of them.

@@ -39,7 +39,7 @@ impl Measure {
 
 /// Whether the queue at `path` is the one named `wanted`, or lies below it. Either may leave out `root.`.
 pub fn is_within(path: &str, wanted: &str) -> bool {
-    let below_root = path.strip_prefix("root.").unwrap_or(path);
+    let below_root = path.trim_prefix("root.");
     let starts_with =
         |path: &str, name| path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     match wanted.strip_prefix("root.") {

@@ -1,5 +1,6 @@
 //! Replaces every name in a workload, so that it can be shared.
 
+use core::fmt::NumBuffer;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -20,7 +21,7 @@ impl Aliases {
     fn of(&mut self, kind: &'static str, name: &str) -> Arc<str> {
         let known = self.names.entry(kind).or_default();
         known.get(name).cloned().unwrap_or_else(|| {
-            let alias: Arc<str> = [kind, itoa::Buffer::new().format(known.len())].concat().into();
+            let alias: Arc<str> = [kind, known.len().format_into(&mut NumBuffer::new())].concat().into();
             known.insert(name.into(), alias.clone());
             alias
         })

@@ -36,7 +36,7 @@ impl Default for Reshape {
 impl Reshape {
     /// Whether two names mean one queue.
     fn same_queue(one: &str, other: &str) -> bool {
-        one.strip_prefix("root.").unwrap_or(one) == other.strip_prefix("root.").unwrap_or(other)
+        one.trim_prefix("root.") == other.trim_prefix("root.")
     }
 
     pub(super) fn destination(&self, queue: &str) -> Option<&Arc<str>> {

@@ -38,6 +38,7 @@ fn settings_that_would_fill_the_memory_or_the_screen_are_refused_in_a_few_lines(
     let minimum = "yarn.scheduler.minimum-allocation-mb";
     for (settings, complaint) in [
         (format!("<configuration>{}</configuration>", "<a xmlns:b='c'/>".repeat(2001)), "2000 XML namespace"),
+        (format!("<configuration{}/>", (0..51).map(|n| format!(" a{n}=''")).collect::<String>()), "50 attributes"),
         ("yarn.a=1\n".repeat(1_000_001), "settings:1000001: the limit is 1000000 settings"),
         (format!("{minimum}={}", "é".repeat(100_000)), "é` is not a whole number"),
         (format!("{minimum}=${{{minimum}}}"), "refers to itself"),

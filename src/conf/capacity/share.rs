@@ -157,7 +157,7 @@ impl Written {
 
     fn parse(text: &str, types: &ResourceTypes) -> Option<Self> {
         let compact = text.replace(' ', "");
-        if let Some(list) = compact.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        if let Some(list) = compact.strip_circumfix('[', ']') {
             return Self::parse_resources(list, types);
         }
         let finite = |text| java::real(text).filter(|number: &f32| number.is_finite());

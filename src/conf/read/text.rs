@@ -41,7 +41,7 @@ fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
 fn setting(line: &str) -> Option<(&str, &str)> {
     let (key, value) = line.split_once('=')?;
     // Spaces in a value matter to an ACL, so of the leading ones only that of `key = value` is dropped.
-    let value = if key.ends_with(' ') { value.strip_prefix(' ').unwrap_or(value) } else { value };
+    let value = if key.ends_with(' ') { value.trim_prefix(' ') } else { value };
     // Ambari drops trailing spaces, unless they are all that there is.
     let value = if value.trim().is_empty() { value } else { value.trim_end() };
     Some((key.trim(), value)).filter(|(key, _)| !key.is_empty() && !key.contains(char::is_whitespace))

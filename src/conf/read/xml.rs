@@ -88,7 +88,7 @@ impl Loader {
 
 /// The included file: where `href` says or else, in a copy of a cluster's folder, beside the includer.
 fn locate(href: &str, includer: &Path) -> Option<PathBuf> {
-    let path = Path::new(href.strip_prefix("file:").unwrap_or(href));
+    let path = Path::new(href.trim_prefix("file:"));
     let folder = includer.parent()?;
     [folder.join(path), folder.join(path.file_name()?)].into_iter().find(|file| file.is_file())
 }

@@ -294,5 +294,5 @@ fn tail_of(file: &Path) -> io::Result<String> {
     let (mut file, mut tail) = (open_log(file)?, Vec::new());
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(STDERR_TAIL_BYTES)))?;
     file.take(STDERR_TAIL_BYTES).read_to_end(&mut tail)?;
-    Ok(String::from_utf8_lossy(&tail).into())
+    Ok(String::from_utf8_lossy_owned(tail))
 }

@@ -73,7 +73,7 @@ impl Ensemble {
         let (leader, state) = (format!("{}/leader", self.root), format!("{}/state", self.root));
         let incumbent = match client.get_data(&leader).await {
             Err(Error::NoNode) => None,
-            found => Some(String::from_utf8_lossy(&found?.0).into_owned()),
+            found => Some(String::from_utf8_lossy_owned(found?.0)),
         };
         if bid == Bid::Abstain || (bid == Bid::IfVacant && incumbent.is_some()) {
             self.session = Some(client);

@@ -68,7 +68,7 @@ impl Key {
 
 /// Time by cause, each with the latest verdict that gave that cause.
 #[derive(Clone, Debug, Default)]
-struct Clocks(SmallVec<[(Millis, Verdict); 2]>);
+struct Clocks(SmallVec<(Millis, Verdict), 2>);
 
 impl Clocks {
     fn add(&mut self, ms: Millis, verdict: Verdict) {

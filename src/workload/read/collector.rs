@@ -1,5 +1,6 @@
 //! Where every reader puts what it finds, and where several files become one workload.
 
+use core::fmt::NumBuffer;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -133,7 +134,7 @@ impl Collector {
 
     /// The id of the next job, if its file gives it none.
     pub fn unstated_id(&self) -> String {
-        ["job_", itoa::Buffer::new().format(self.listed.entries.len())].concat()
+        ["job_", self.listed.entries.len().format_into(&mut NumBuffer::new())].concat()
     }
 
     /// Returns the position by which rows name it.

@@ -81,7 +81,7 @@ impl Finder {
 
     /// The real path of what is not a link itself. Resolving each of a million files would take seconds.
     fn in_real_folder(&mut self, path: &Path) -> Option<PathBuf> {
-        let (folder, name) = path.parent().filter(|folder| *folder != "").zip(path.file_name())?;
+        let (folder, name) = path.parent().filter(|folder| !folder.is_empty()).zip(path.file_name())?;
         if self.folder.0 != folder.as_os_str() {
             self.folder = (folder.into(), fs::canonicalize(folder).ok()?);
         }

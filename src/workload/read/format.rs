@@ -71,7 +71,7 @@ impl Format {
         let text = text.trim_start();
         let known = match text {
             _ if text.starts_with("Avro-") => Some(Self::JobHistory),
-            _ if text.strip_prefix('[').unwrap_or(text).trim_start().starts_with('{') => Self::of_json(text),
+            _ if text.trim_prefix('[').trim_start().starts_with('{') => Self::of_json(text),
             _ if is_tar(head) => None,
             _ if text.lines().any(|line| line.replace(' ', "").starts_with("[[kind")) => Some(Self::Description),
             _ if rm_log::recognises(text) => Some(Self::ResourceManagerLog),

@@ -169,7 +169,7 @@ async fn log(
     let offset = file.bytes.saturating_sub(LOG_TAIL_BYTES);
     let cut = if offset > 0 { " · only its end: `yarnsim logs` prints all" } else { "" };
     Ok(Page {
-        log: Some(String::from_utf8_lossy(&log_piece(&context, user, file, offset).await?).into()),
+        log: Some(String::from_utf8_lossy_owned(log_piece(&context, user, file, offset).await?)),
         title: name,
         subtitle: format!("{container} on {node}{cut}"),
         ..Page::default()

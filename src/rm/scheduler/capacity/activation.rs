@@ -118,14 +118,14 @@ impl Capacity {
     /// Activates, in order, each waiting application whose ApplicationMaster fits. The leaf must have been touched.
     pub(super) fn activate(&mut self, cluster: &Cluster, id: QueueId) {
         let waited_for = self.leaf(id).masters.iter().filter(|(_, masters)| masters.waiting > 0);
-        let partitions: SmallVec<[PartitionId; 4]> = waited_for.map(|(partition, _)| partition).collect();
+        let partitions: SmallVec<PartitionId, 4> = waited_for.map(|(partition, _)| partition).collect();
         for &partition in &partitions {
             let (guarantee, reach) = (&self.shares[(id, partition)].min, &self.leaf(id).published_limit);
             let limit = self.queue(id).master_limit(&self.calc, partition, guarantee, reach);
             self.leaf_mut(id).masters[partition].limit = limit;
         }
         // One user limit serves the whole pass: that of the first user to be tested.
-        let mut has_user_limit: SmallVec<[PartitionId; 4]> = SmallVec::new();
+        let mut has_user_limit: SmallVec<PartitionId, 4> = SmallVec::new();
         let mut position = 0;
         let mut has_room = self.may_activate_any(id);
         while has_room && let Some(&waiter) = self.leaf(id).waiting.get(position) {

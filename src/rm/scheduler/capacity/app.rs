@@ -45,9 +45,9 @@ pub(super) struct Standing {
     /// Whether the fair order must look at its usage again.
     pub is_dirty: bool,
     pub headroom_source: Option<HeadroomSource>,
-    keys: SmallVec<[KeyState; 3]>,
+    keys: SmallVec<KeyState, 3>,
     /// The partitions that it has ever asked for.
-    pub asked_partitions: SmallVec<[PartitionId; 4]>,
+    pub asked_partitions: SmallVec<PartitionId, 4>,
     /// Its place in the leaf's order, if it is being served.
     pub entry: Option<Entry>,
     /// Counts the attempts of all applications.

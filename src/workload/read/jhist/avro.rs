@@ -180,7 +180,7 @@ impl<R: BufRead, F: FnMut(&str, Value)> Decoder<'_, R, F> {
         let (length, mut bytes) = (self.length()?, Vec::new());
         let read = self.input.by_ref().take(length).read_to_end(&mut bytes).map_err(|error| unreadable(&error))?;
         self.bytes += read;
-        if read as u64 == length { Ok(String::from_utf8_lossy(&bytes).into()) } else { Err(cut_short()) }
+        if read as u64 == length { Ok(String::from_utf8_lossy_owned(bytes)) } else { Err(cut_short()) }
     }
 
     fn skip_text(&mut self) -> Result<(), InputError> {

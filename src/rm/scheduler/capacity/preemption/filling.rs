@@ -102,7 +102,7 @@ impl<A: Amount> Weights<A> {
 
 /// The siblings of one filling, with the hungry ones in order.
 struct Table<A> {
-    siblings: SmallVec<[Sibling<A>; 16]>,
+    siblings: SmallVec<Sibling<A>, 16>,
     hungry: Heap<Hungry>,
     weights: Weights<A>,
 }
@@ -198,7 +198,7 @@ impl Filling<'_> {
 
     /// Lists the neediest queue, and those that tie with it.
     #[inline]
-    fn take_neediest<A: Amount>(&mut self, table: &mut Table<A>, neediest: &mut SmallVec<[u32; 16]>) {
+    fn take_neediest<A: Amount>(&mut self, table: &mut Table<A>, neediest: &mut SmallVec<u32, 16>) {
         while let Some(first) = table.hungry.pop(Hungry::compare) {
             let sibling = &mut table.siblings[first.position as usize];
             neediest.push(first.position);

@@ -19,7 +19,7 @@ pub(super) struct Condemned {
     /// The most at once on each node, which decides Hadoop's order of them.
     most_by_node: FxHashMap<NodeId, usize>,
     /// With the queues that count each.
-    by_id: BTreeMap<ContainerId, (Victim, SmallVec<[QueueId; 4]>)>,
+    by_id: BTreeMap<ContainerId, (Victim, SmallVec<QueueId, 4>)>,
 }
 
 /// The containers to be killed for one allocation.

@@ -56,7 +56,7 @@ impl Victim {
 }
 
 /// What is still to be taken from one leaf. A partition is dropped once it has given enough.
-pub(super) type Targets = SmallVec<[(PartitionId, Resource); 2]>;
+pub(super) type Targets = SmallVec<(PartitionId, Resource), 2>;
 
 #[derive(Debug, Default)]
 pub(super) struct Picks {

@@ -96,7 +96,7 @@ impl Round<'_> {
     /// Compares the priorities of their queues' branches just below the lowest common ancestor.
     fn rank(&self, a: &Victim, b: &Victim) -> Ordering {
         let (Some(a), Some(b)) = (self.traced_queue(a), self.traced_queue(b)) else { return Ordering::Equal };
-        let [a, b] = [a, b].map(|leaf| self.cluster.queues.lineage(leaf).collect::<SmallVec<[QueueId; 8]>>());
+        let [a, b] = [a, b].map(|leaf| self.cluster.queues.lineage(leaf).collect::<SmallVec<QueueId, 8>>());
         let fork = a.iter().rev().zip(b.iter().rev()).find(|(a, b)| a != b);
         fork.map_or(Ordering::Equal, |(a, b)| self.priority(*a).cmp(&self.priority(*b)))
     }

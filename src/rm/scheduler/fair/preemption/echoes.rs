@@ -22,7 +22,7 @@ pub(super) struct Echo {
     victim: ContainerId,
     key: AskKey,
     /// The most local first.
-    rows: SmallVec<[EchoRow; 3]>,
+    rows: SmallVec<EchoRow, 3>,
 }
 
 #[derive(Clone, Copy, Debug)]

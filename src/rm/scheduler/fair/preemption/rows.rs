@@ -82,7 +82,7 @@ struct Visited {
 impl RowOrder {
     /// Notes asks that the attempt's table has just stored.
     pub fn note_asks(&mut self, cluster: &mut Cluster, app: AppId, asks: &[Ask]) {
-        let mut slots: SmallVec<[KeySlot; 4]> = SmallVec::new();
+        let mut slots: SmallVec<KeySlot, 4> = SmallVec::new();
         for run in asks.chunk_by(|a, b| a.key == b.key) {
             let slot = cluster.apps[app].attempt.asks.slot(run[0].key);
             let log = &mut self.rows_mut(slot).log;
@@ -119,8 +119,8 @@ impl RowOrder {
     }
 
     /// Goes through the rows until they add up to what the attempt lacks. Less than one container gets nothing.
-    pub fn wanted_within(&mut self, cluster: &Cluster, app: AppId, mut lacking: Resource) -> SmallVec<[Wanted; 2]> {
-        let (mut wanted, mut visited) = (SmallVec::new(), SmallVec::<[Visited; 2]>::new());
+    pub fn wanted_within(&mut self, cluster: &Cluster, app: AppId, mut lacking: Resource) -> SmallVec<Wanted, 2> {
+        let (mut wanted, mut visited) = (SmallVec::new(), SmallVec::<Visited, 2>::new());
         for slot in self.keys.iter() {
             let (key, rows) = (&cluster.apps[app].attempt.asks[slot], &mut self.by_slot[slot.index()]);
             rows.play_log(cluster);

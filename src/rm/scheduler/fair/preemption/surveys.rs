@@ -53,7 +53,7 @@ impl Fair {
         }
         let room = self.unpromised_room(cluster, node);
         let (mut lacking, mut spare) = (*size - room, [Resource::ZERO; 2]);
-        let mut needy = SmallVec::<[(AppId, SizeId); 64]>::new();
+        let mut needy = SmallVec::<(AppId, SizeId), 64>::new();
         for held in cluster.held_on(node) {
             if lacking.fits_in(&Resource::ZERO) {
                 break;

@@ -23,7 +23,7 @@ pub(super) struct Hunt {
 #[derive(Debug, Default)]
 struct Prospects {
     /// Those that earlier searches reached and could not rule out, ascending.
-    passed: SmallVec<[usize; 4]>,
+    passed: SmallVec<usize, 4>,
     first_unseen: usize,
 }
 
