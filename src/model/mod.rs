@@ -37,3 +37,12 @@ pub const NEVER: Millis = Millis::MAX / 4;
 pub fn next_on_grid(phase: Millis, interval: Millis, from: Millis) -> Millis {
     from + (phase - from).rem_euclid(interval)
 }
+
+/// As `str::trim`, which decodes both ends even where there is nothing to trim.
+#[inline(always)]
+pub(crate) fn trimmed(text: &str) -> &str {
+    match text.as_bytes() {
+        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
+        _ => text.trim(),
+    }
+}

@@ -7,7 +7,7 @@ use std::fmt;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, Deserialize, Deserializer};
 
-use super::Millis;
+use super::{Millis, trimmed};
 
 /// A century: any longer duration is a mistake, and sums of such durations cannot overflow.
 pub const MAX_DURATION_MS: Millis = 100 * 365 * DAY_MS;
@@ -41,7 +41,7 @@ pub fn parse_duration_ms(text: &str) -> Result<Millis, String> {
 /// The same, where a bare number is in the unit `bare`.
 pub(crate) fn parse_duration_in(text: &str, mut bare: &str) -> Result<Millis, String> {
     let unreadable = || format!("`{text}` is not a duration such as \"500ms\", \"90s\", \"2m\" or \"1h30m\"");
-    let (mut rest, mut total_ms) = (text.trim(), 0.0);
+    let (mut rest, mut total_ms) = (trimmed(text), 0.0);
     loop {
         let (number, unit, after) = leading_quantity(rest, std::mem::take(&mut bare)).ok_or_else(unreadable)?;
         let unit_ms = match &*unit {
@@ -72,7 +72,7 @@ pub fn parse_memory_mb(text: &str) -> Result<i64, String> {
 /// The same, where a bare number is in the unit `bare`.
 pub(crate) fn parse_memory_in(text: &str, bare: &str) -> Result<i64, String> {
     let unreadable = || format!("`{text}` is not an amount of memory such as \"128g\", \"512m\" or 4096");
-    let Some((number, unit, "")) = leading_quantity(text.trim(), bare) else { return Err(unreadable()) };
+    let Some((number, unit, "")) = leading_quantity(trimmed(text), bare) else { return Err(unreadable()) };
     let unit_mb = match &*unit {
         "k" | "kb" | "ki" | "kib" => 1.0 / 1024.0,
         "" | "m" | "mb" | "mi" | "mib" => 1.0,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::about::{Demands, largest};
 use super::{Job, Jobs, Tasks};
-use crate::model::{Millis, prefetch};
+use crate::model::{Millis, prefetch, trimmed};
 
 /// How many jobs ahead a row is fetched. The rows of a file that was not in order of time lie scattered in memory.
 const AHEAD: usize = 16;
@@ -76,7 +76,7 @@ fn ids_in(mut list: &str) -> impl Iterator<Item = &str> {
     // Splitting at a set of characters would decode each of them.
     let pieces = std::iter::from_fn(move || {
         let end = list.bytes().position(|byte| matches!(byte, b',' | b';' | b'|')).unwrap_or(list.len());
-        let piece = (!list.is_empty()).then(|| list[..end].trim());
+        let piece = (!list.is_empty()).then(|| trimmed(&list[..end]));
         list = list.get(end + 1..).unwrap_or_default();
         piece
     });

@@ -2,7 +2,7 @@
 
 use std::time::UNIX_EPOCH;
 
-use crate::model::Millis;
+use crate::model::{Millis, trimmed};
 
 /// Reads `2019-06-10 04:50:41,306` at the start of `text`, as if it were UTC. The date may have slashes and a year of
 /// two digits, and the fraction is optional. Returns the Unix time and what follows.
@@ -24,7 +24,7 @@ pub fn leading_stamp(text: &str) -> Option<(Millis, &str)> {
 
 /// Reads `9:30`, `09:30:15.5` or `9:30 PM` as the time since midnight. Hours may pass 24.
 pub fn time_of_day_ms(text: &str) -> Option<Millis> {
-    let text = text.trim();
+    let text = trimmed(text);
     let (clock, half_day) = match text.as_bytes() {
         [.., b'A', b'M'] | [.., b'a', b'm'] => (text[..text.len() - 2].trim_end(), Some(0)),
         [.., b'P', b'M'] | [.., b'p', b'm'] => (text[..text.len() - 2].trim_end(), Some(12)),

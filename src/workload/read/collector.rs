@@ -9,7 +9,7 @@ use super::hosts::Hosts;
 use super::index::Index;
 use super::{Format, ReadOptions, dependencies};
 use crate::model::units::format_count;
-use crate::model::{InputError, Millis, Origin, check_queue_depth, nearest};
+use crate::model::{InputError, Millis, Origin, check_queue_depth, nearest, trimmed};
 use crate::workload::generate::Generator;
 use crate::workload::limits::{self, MAX_JOBS, MAX_REPLICAS, MAX_STAGES, MAX_TASKS, MAX_TASKS_PER_JOB};
 use crate::workload::listing::{Entry, Listing};
@@ -85,7 +85,7 @@ impl Collector {
     }
 
     fn name_or_default(&mut self, stated: Option<&str>, assumption: &str) -> Arc<str> {
-        let stated = stated.map(str::trim).filter(|name| !name.is_empty());
+        let stated = stated.map(trimmed).filter(|name| !name.is_empty());
         self.assume_for(usize::from(stated.is_none()), "job", assumption);
         self.name(stated.unwrap_or("default"))
     }

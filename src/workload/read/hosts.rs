@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::index::Index;
-use crate::model::InputError;
 use crate::model::units::MAX_MEMORY_MB;
+use crate::model::{InputError, trimmed};
 use crate::workload::limits::{self, MAX_HOSTS};
 use crate::workload::{DEFAULT_RACK, Host, HostRef, Node};
 
@@ -142,7 +142,7 @@ fn rack_and_name(spelling: &str) -> (&str, &str) {
 
 /// With one leading slash and no escapes, unless it is empty or the default.
 fn real_rack(stated: &str) -> Option<String> {
-    let rack = stated.trim().trim_matches('/');
+    let rack = trimmed(stated).trim_matches('/');
     (!rack.is_empty() && rack != &DEFAULT_RACK[1..]).then(|| ["/", &unescaped(rack)].concat())
 }
 

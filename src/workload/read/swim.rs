@@ -6,7 +6,7 @@ use super::fields::leading_digits;
 use super::input::Input;
 use super::sls::{MAP_PRIORITY, REDUCE_PRIORITY};
 use super::{Collector, Format};
-use crate::model::{InputError, Millis, Size};
+use crate::model::{InputError, Millis, Size, trimmed};
 use crate::workload::listing::{Entry, Row, Texts};
 use crate::workload::{Framework, Job, MapReduce, Master, Stage, limits};
 
@@ -66,7 +66,7 @@ impl<'a> Fields<'a> {
         let rest = if self.separator == b' ' { self.rest.trim_start() } else { self.rest };
         let end = rest.bytes().position(|byte| byte == self.separator).unwrap_or(rest.len());
         self.rest = rest.get(end + 1..).unwrap_or_default();
-        rest[..end].trim().trim_matches('"')
+        trimmed(&rest[..end]).trim_matches('"')
     }
 
     fn left(&self) -> usize {

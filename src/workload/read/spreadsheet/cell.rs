@@ -5,15 +5,6 @@ use crate::model::units::{parse_duration_in, parse_memory_in};
 use crate::workload::read::clock;
 use crate::workload::read::collector::is_unix_time;
 
-/// As `str::trim`, which decodes both ends even where there is nothing to trim.
-#[inline]
-pub fn trimmed(text: &str) -> &str {
-    match text.as_bytes() {
-        [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => text,
-        _ => text.trim(),
-    }
-}
-
 /// A moment, as a cell can state it.
 pub enum When {
     After(Millis),

@@ -5,13 +5,12 @@ mod header;
 
 use std::borrow::Cow;
 use std::io::{self, Read};
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::Collector;
 use super::input::{Input, unreadable};
-use crate::model::{InputError, Millis, Origin, Size};
+use crate::model::{InputError, Millis, Origin, Size, trimmed};
 use crate::workload::limits::{self, MAX_AMOUNT, MAX_ROW_BYTES, MAX_TASKS_PER_JOB};
 use crate::workload::listing::{Entry, Row, Texts};
 use crate::workload::{Job, Master, Stage};
@@ -19,6 +18,8 @@ use cell::When;
 use header::{Column, Header, Heading};
 
 const DAY_MS: Millis = 86_400_000;
+/// The columns in which many rows agree.
+const SHAPE: [Column; 5] = [Column::Priority, Column::Label, Column::MasterMemory, Column::Memory, Column::Vcores];
 
 pub fn recognises(head: &[u8]) -> bool {
     Header::find(head).is_some()
@@ -78,31 +79,9 @@ impl<R: Read> Read for RowLimit<R> {
 struct Sheet {
     /// Whether submission times have dates.
     dated: Option<bool>,
-    templates: FxHashMap<Shape, u32>,
-}
-
-/// What many rows have in common.
-#[derive(PartialEq, Eq, Hash)]
-struct Shape {
-    priority: Option<i32>,
-    label: Option<Arc<str>>,
-    master_mb: i64,
-    memory_mb: i64,
-    vcores: i64,
-}
-
-impl Shape {
-    fn add_template(&self, out: &mut Collector) -> u32 {
-        let size = Size::new(self.memory_mb, self.vcores);
-        let stages = vec![Stage { name: out.name("tasks"), size, ..Stage::default() }];
-        out.add_template(Job {
-            priority: self.priority,
-            label: self.label.clone(),
-            master: Master { size: Size::new(self.master_mb, 1), ..Master::default() },
-            stages,
-            ..Job::default()
-        })
-    }
+    /// By the cells of [`SHAPE`] as they are spelt, so that each spelling is parsed once.
+    templates: FxHashMap<Vec<u8>, u32>,
+    spelling: Vec<u8>,
 }
 
 impl Sheet {
@@ -126,9 +105,27 @@ impl Sheet {
             deadline_ms: cells.deadline_ms(&submit, submit_ms)?,
             counts: [count as u32, 0],
             durations_ms: [duration_ms, 0],
-            template: *self.templates.entry(cells.shape(out)?).or_insert_with_key(|shape| shape.add_template(out)),
+            template: self.template(cells, out)?,
         };
         out.add_stated(Entry::Row(submit_ms, row.into()), dated, origin)
+    }
+
+    fn template(&mut self, cells: &Cells, out: &mut Collector) -> Result<u32, InputError> {
+        let is_unstated = |column| cells.text(column).map(|text| usize::from(text.is_none()));
+        let (master, tasks) = (is_unstated(Column::MasterMemory)?, is_unstated(Column::Memory)?);
+        out.assume_for(master, "job", "no size is stated for an ApplicationMaster, so it has 1,024 MB");
+        out.assume_for(tasks, "job", "no size is stated for tasks, so they have 1,024 MB");
+        self.spelling.clear();
+        for column in SHAPE {
+            cells.text(column)?.inspect(|text| self.spelling.extend_from_slice(text.as_bytes()));
+            // No UTF-8 text has this byte.
+            self.spelling.push(0xff);
+        }
+        if let Some(&known) = self.templates.get(&self.spelling) {
+            return Ok(known);
+        }
+        let template = cells.template(out)?;
+        Ok(*self.templates.entry(self.spelling.clone()).or_insert(out.add_template(template)))
     }
 }
 
@@ -156,20 +153,20 @@ impl<'a> Cells<'a> {
     }
 
     /// A cell that is not empty.
-    #[inline]
+    #[inline(always)]
     fn text(&self, column: Column) -> Result<Option<&'a str>, InputError> {
         let Some(range) = self.header.get(column).and_then(|heading| self.cells.range(heading.position)) else {
             return Ok(None);
         };
-        let text = self.text.and_then(|row| row.get(range.clone()));
-        match text.or_else(|| str::from_utf8(&self.cells.as_slice()[range]).ok()) {
-            Some(text) => Ok(Some(cell::trimmed(text)).filter(|text| !text.is_empty())),
-            None => Err(not_utf8()),
-        }
+        let text = match self.text.and_then(|row| row.get(range.clone())) {
+            Some(text) => text,
+            None => checked_alone(&self.cells.as_slice()[range])?,
+        };
+        Ok(Some(trimmed(text)).filter(|text| !text.is_empty()))
     }
 
     /// `parse` also gets the unit that the heading names.
-    #[inline]
+    #[inline(always)]
     fn parsed<T>(
         &self,
         column: Column,
@@ -179,7 +176,7 @@ impl<'a> Cells<'a> {
         parse(text, heading.unit).map(Some).map_err(|cause| in_column(heading, &cause))
     }
 
-    #[inline]
+    #[inline(always)]
     fn needed<T>(&self, column: Column, parse: impl FnOnce(&str, &str) -> Result<T, String>) -> Result<T, InputError> {
         self.parsed(column, parse)?.ok_or_else(|| {
             let heading = self.header.get(column).map_or("", |heading| &heading.text);
@@ -196,24 +193,20 @@ impl<'a> Cells<'a> {
         Ok((count, duration_ms))
     }
 
-    fn shape(&self, out: &mut Collector) -> Result<Shape, InputError> {
-        Ok(Shape {
+    /// The job as far as the columns of [`SHAPE`] describe it.
+    #[cold]
+    fn template(&self, out: &mut Collector) -> Result<Job, InputError> {
+        let memory_mb =
+            |column| limits::memory_mb("the memory in MB", self.parsed(column, cell::memory_mb)?.unwrap_or(1024));
+        let vcores = limits::within("vcores", self.parsed(Column::Vcores, cell::whole)?.unwrap_or(1), 1, MAX_AMOUNT)?;
+        let size = Size::new(memory_mb(Column::Memory)?, vcores);
+        Ok(Job {
             priority: self.parsed(Column::Priority, cell::whole)?,
             label: self.text(Column::Label)?.map(|label| out.name(label)),
-            master_mb: self.memory_mb(Column::MasterMemory, out)?,
-            memory_mb: self.memory_mb(Column::Memory, out)?,
-            vcores: limits::within("vcores", self.parsed(Column::Vcores, cell::whole)?.unwrap_or(1), 1, MAX_AMOUNT)?,
+            master: Master { size: Size::new(memory_mb(Column::MasterMemory)?, 1), ..Master::default() },
+            stages: vec![Stage { name: out.name("tasks"), size, ..Stage::default() }],
+            ..Job::default()
         })
-    }
-
-    fn memory_mb(&self, column: Column, out: &mut Collector) -> Result<i64, InputError> {
-        let stated = self.parsed(column, cell::memory_mb)?;
-        let text = match column {
-            Column::Memory => "no size is stated for tasks, so they have 1,024 MB",
-            _ => "no size is stated for an ApplicationMaster, so it has 1,024 MB",
-        };
-        out.assume_for(usize::from(stated.is_none()), "job", text);
-        limits::memory_mb("the memory in MB", stated.unwrap_or(1024))
     }
 
     /// A deadline is a duration from the submission, or a time of day (the next such), or a date.
@@ -231,9 +224,10 @@ impl<'a> Cells<'a> {
     }
 }
 
+/// A column that is ignored may hold anything.
 #[cold]
-fn not_utf8() -> InputError {
-    InputError::new("this row is not UTF-8 text").help("save it as \"CSV UTF-8\"")
+fn checked_alone(cell: &[u8]) -> Result<&str, InputError> {
+    str::from_utf8(cell).map_err(|_| InputError::new("this row is not UTF-8 text").help("save it as \"CSV UTF-8\""))
 }
 
 #[cold]
