@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Figures, Format, Node, Reshape};
 use crate::model::{Millis, Size};
@@ -40,6 +41,14 @@ impl Demands {
 
     pub(super) fn queues(&self) -> impl Iterator<Item = &Arc<str>> {
         self.sorted().map(|(queue, _)| queue)
+    }
+
+    /// An assumption, if two queues' names differ so little that one may be a slip of the pen.
+    pub(super) fn lookalikes(&self) -> Option<String> {
+        let plain = |name: &str| name.nfkc().collect::<String>().trim_end_matches('.').to_lowercase();
+        let mut seen = FxHashMap::default();
+        let (one, other) = self.queues().find_map(|name| Some((seen.insert(plain(name), name)?, name)))?;
+        Some(format!("queues whose names only look alike stay apart, as in YARN, such as `{one}` and `{other}`"))
     }
 
     pub(super) fn largest_container(&self) -> Size {

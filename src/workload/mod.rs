@@ -86,10 +86,11 @@ impl Workload {
         Self::new(hosts, listed, Vec::new(), About::default())
     }
 
-    fn new(hosts: Vec<Host>, mut listed: Listing, generators: Vec<Arc<Generator>>, about: About) -> Self {
+    fn new(hosts: Vec<Host>, mut listed: Listing, generators: Vec<Arc<Generator>>, mut about: About) -> Self {
         let mut demands = Demands::default();
         listed.add_demands(&mut demands);
         generators.iter().for_each(|generator| generator.add_demands(&mut demands));
+        about.assumptions.extend(demands.lookalikes());
         listed.sort();
         let (demands, about) = (Arc::new(demands), Arc::new(about));
         Self { hosts: hosts.into(), listed: listed.into(), generators, reshapes: Vec::new(), demands, about }

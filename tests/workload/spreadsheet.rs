@@ -26,6 +26,15 @@ fn a_european_sheet_with_a_title_reads_alike() {
 }
 
 #[test]
+fn queues_that_only_look_alike_are_named() {
+    let with_queue = |name| read(&format!("submit,duration,queue\n0,1m,café\n0,1m,{name}")).unwrap();
+    for name in ["CAFÉ", "café.", "cafe\u{301}", "ｃafé"] {
+        assert!(assumes(&with_queue(name), &format!("`{name}`")), "{name}");
+    }
+    assert!(!assumes(&with_queue("café2"), "look alike"));
+}
+
+#[test]
 fn times_of_day_count_from_midnight() {
     let submits = jobs(&read("submit,duration\n9:30,1m\n25:00,1m\n90s,1m").unwrap());
     assert_eq!(submits.iter().map(|job| job.submit_ms / 1000).collect::<Vec<_>>(), [90, 34_200, 90_000]);
