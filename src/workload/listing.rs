@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::about::{Demands, largest};
 use super::{Job, Jobs, Tasks};
 use crate::model::{Millis, prefetch, trimmed};
@@ -175,9 +177,12 @@ impl Listing {
 
     pub fn add_demands(&self, demands: &mut Demands) {
         let largest: Vec<_> = self.templates.iter().map(|job| largest(job.container_sizes())).collect();
+        // Rows share their names, and an address is quicker to look up than a name.
+        let mut seen = FxHashSet::default();
         for entry in &self.entries {
             match entry {
                 Entry::Whole(job) => demands.add(&job.queue, job.container_sizes()),
+                Entry::Row(_, row) if !seen.insert((row.queue.as_ptr(), row.template)) => {}
                 Entry::Row(_, row) => demands.add(&row.queue, [&largest[row.template as usize]]),
             }
         }

@@ -11,10 +11,9 @@ pub fn leading_stamp(text: &str) -> Option<(Millis, &str)> {
     let (stated, rest) = text.split_at_checked(19 - century)?;
     let mut stamp = *b"2000-00-00 00:00:00";
     stamp[century..].copy_from_slice(stated.as_bytes());
-    if (stamp[4], stamp[7]) == (b'/', b'/') {
-        (stamp[4], stamp[7]) = (b'-', b'-');
-    }
-    let time = humantime::parse_rfc3339_weak(str::from_utf8(&stamp).ok()?).ok()?;
+    let has_slashes = (stamp[4], stamp[7]) == (b'/', b'/');
+    (stamp[4], stamp[7]) = (b'-', b'-');
+    let time = humantime::parse_rfc3339_weak(if has_slashes { str::from_utf8(&stamp).ok()? } else { stated }).ok()?;
     let whole_ms = time.duration_since(UNIX_EPOCH).ok()?.as_millis() as Millis;
     let Some(fraction) = rest.strip_prefix([',', '.']) else { return Some((whole_ms, rest)) };
     let rest = fraction.trim_start_matches(|c: char| c.is_ascii_digit());

@@ -5,6 +5,7 @@ mod header;
 
 use std::borrow::Cow;
 use std::io::{self, Read};
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -47,10 +48,12 @@ pub fn read(input: Input, out: &mut Collector) -> Result<(), InputError> {
             end => end.saturating_sub(1 + memchr::memchr_iter(b'\n', cells.as_slice()).count()).max(start),
         });
         if number > header.rows && !cells.as_slice().trim_ascii_start().is_empty() {
-            let row = Cells { header: &header, cells: &cells, text: str::from_utf8(cells.as_slice()).ok() };
+            let row =
+                Cells { header: &header, cells: &cells, text: str::from_utf8(cells.as_slice()).unwrap_or_default() };
             sheet.add(&row, &origin, out).map_err(|error| error.at(origin.clone()))?;
         }
     }
+    sheet.assume_sizes(out);
     Ok(())
 }
 
@@ -80,8 +83,16 @@ struct Sheet {
     /// Whether submission times have dates.
     dated: Option<bool>,
     /// By the cells of [`SHAPE`] as they are spelt, so that each spelling is parsed once.
-    templates: FxHashMap<Vec<u8>, u32>,
+    templates: FxHashMap<Vec<u8>, Template>,
     spelling: Vec<u8>,
+}
+
+/// A template of the collector's, and the rows that share it.
+struct Template {
+    position: u32,
+    rows: usize,
+    lacks_memory: bool,
+    lacks_master_memory: bool,
 }
 
 impl Sheet {
@@ -111,21 +122,29 @@ impl Sheet {
     }
 
     fn template(&mut self, cells: &Cells, out: &mut Collector) -> Result<u32, InputError> {
-        let is_unstated = |column| cells.text(column).map(|text| usize::from(text.is_none()));
-        let (master, tasks) = (is_unstated(Column::MasterMemory)?, is_unstated(Column::Memory)?);
-        out.assume_for(master, "job", "no size is stated for an ApplicationMaster, so it has 1,024 MB");
-        out.assume_for(tasks, "job", "no size is stated for tasks, so they have 1,024 MB");
         self.spelling.clear();
         for column in SHAPE {
-            cells.text(column)?.inspect(|text| self.spelling.extend_from_slice(text.as_bytes()));
+            if let Some(range) = cells.range(column) {
+                self.spelling.extend_from_slice(&cells.cells.as_slice()[range]);
+            }
             // No UTF-8 text has this byte.
             self.spelling.push(0xff);
         }
-        if let Some(&known) = self.templates.get(&self.spelling) {
-            return Ok(known);
-        }
-        let template = cells.template(out)?;
-        Ok(*self.templates.entry(self.spelling.clone()).or_insert(out.add_template(template)))
+        let template = match self.templates.get_mut(&self.spelling) {
+            Some(known) => known,
+            None => self.templates.entry(self.spelling.clone()).or_insert(cells.template(out)?),
+        };
+        template.rows += 1;
+        Ok(template.position)
+    }
+
+    fn assume_sizes(&self, out: &mut Collector) {
+        let rows_that = |lack: fn(&Template) -> bool| {
+            self.templates.values().filter(|template| lack(template)).map(|template| template.rows).sum()
+        };
+        let (masters, tasks) = (rows_that(|known| known.lacks_master_memory), rows_that(|known| known.lacks_memory));
+        out.assume_for(masters, "job", "no size is stated for an ApplicationMaster, so it has 1,024 MB");
+        out.assume_for(tasks, "job", "no size is stated for tasks, so they have 1,024 MB");
     }
 }
 
@@ -133,8 +152,8 @@ impl Sheet {
 struct Cells<'a> {
     header: &'a Header,
     cells: &'a csv::ByteRecord,
-    /// All of them end to end, if that is UTF-8. One check of the row costs less than one of each cell.
-    text: Option<&'a str>,
+    /// All of them end to end, or nothing if that is not UTF-8. One check of the row costs less than one of each cell.
+    text: &'a str,
 }
 
 impl<'a> Cells<'a> {
@@ -152,13 +171,18 @@ impl<'a> Cells<'a> {
         }
     }
 
+    #[inline(always)]
+    fn range(&self, column: Column) -> Option<Range<usize>> {
+        self.cells.range(self.header.get(column)?.position)
+    }
+
     /// A cell that is not empty.
     #[inline(always)]
     fn text(&self, column: Column) -> Result<Option<&'a str>, InputError> {
-        let Some(range) = self.header.get(column).and_then(|heading| self.cells.range(heading.position)) else {
+        let Some(range) = self.range(column) else {
             return Ok(None);
         };
-        let text = match self.text.and_then(|row| row.get(range.clone())) {
+        let text = match self.text.get(range.clone()) {
             Some(text) => text,
             None => checked_alone(&self.cells.as_slice()[range])?,
         };
@@ -193,19 +217,25 @@ impl<'a> Cells<'a> {
         Ok((count, duration_ms))
     }
 
-    /// The job as far as the columns of [`SHAPE`] describe it.
+    /// Adds the job as far as the columns of [`SHAPE`] describe it.
     #[cold]
-    fn template(&self, out: &mut Collector) -> Result<Job, InputError> {
+    fn template(&self, out: &mut Collector) -> Result<Template, InputError> {
         let memory_mb =
             |column| limits::memory_mb("the memory in MB", self.parsed(column, cell::memory_mb)?.unwrap_or(1024));
         let vcores = limits::within("vcores", self.parsed(Column::Vcores, cell::whole)?.unwrap_or(1), 1, MAX_AMOUNT)?;
         let size = Size::new(memory_mb(Column::Memory)?, vcores);
-        Ok(Job {
+        let job = Job {
             priority: self.parsed(Column::Priority, cell::whole)?,
             label: self.text(Column::Label)?.map(|label| out.name(label)),
             master: Master { size: Size::new(memory_mb(Column::MasterMemory)?, 1), ..Master::default() },
             stages: vec![Stage { name: out.name("tasks"), size, ..Stage::default() }],
             ..Job::default()
+        };
+        Ok(Template {
+            position: out.add_template(job),
+            rows: 0,
+            lacks_memory: self.text(Column::Memory)?.is_none(),
+            lacks_master_memory: self.text(Column::MasterMemory)?.is_none(),
         })
     }
 
