@@ -27,7 +27,7 @@ fn a_european_sheet_with_a_title_reads_alike() {
 
 #[test]
 fn queues_that_only_look_alike_are_named() {
-    let with_queue = |name| read(&format!("submit,duration,queue\n0,1m,café\n0,1m,{name}")).unwrap();
+    let with_queue = |name| read(format!("submit,duration,queue\n0,1m,café\n0,1m,{name}")).unwrap();
     for name in ["CAFÉ", "café.", "cafe\u{301}", "ｃafé"] {
         assert!(assumes(&with_queue(name), &format!("`{name}`")), "{name}");
     }
