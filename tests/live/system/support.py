@@ -38,6 +38,8 @@ class Site(contextlib.ExitStack):
     def __init__(self, settings=None):
         super().__init__()
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        # Containers end a moment after their node, and could still write to the folder as it is removed.
+        self.callback(until, "the containers have ended", lambda: not self.processes())
         self.settings = dict(settings or {})
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("YARNSIM")}
         self.environment |= {"YARNSIM_HOME": str(self.folder / "home"), "YARNSIM_CONF": str(self.folder / "conf")}
