@@ -13,7 +13,7 @@ use crate::rm::scheduler::fair::search::Choice;
 use crate::rm::{Cluster, KeySlot, KeyTable, Node, Row};
 
 /// A longer log is played through to free its memory.
-const LONGEST_LOG: usize = 1 << 18;
+const LONGEST_LOG: usize = 1 << 15;
 
 /// The order of one attempt's keys and rows.
 #[derive(Debug, Default)]
