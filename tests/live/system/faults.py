@@ -154,7 +154,7 @@ def main():
             until(
                 "all applications end", lambda: time.sleep(0.5) or not site.listed("app", "-list"), 60 + 3 * args.faults
             )
-            until("no process is left", lambda: not site.processes())
+            site.wait_for_processes()
         watcher.result()
         assert faults.total() == args.faults, "too few faults found a target"
         assert all(daemon.poll() is None for daemon in (storm.managers | storm.nodes).values()), "a daemon gave up"

@@ -39,7 +39,7 @@ class Site(contextlib.ExitStack):
         super().__init__()
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         # Containers end a moment after their node, and could still write to the folder as it is removed.
-        self.callback(until, "the containers have ended", lambda: not self.processes())
+        self.callback(self.wait_for_processes)
         self.settings = dict(settings or {})
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("YARNSIM")}
         self.environment |= {"YARNSIM_HOME": str(self.folder / "home"), "YARNSIM_CONF": str(self.folder / "conf")}
@@ -97,6 +97,9 @@ class Site(contextlib.ExitStack):
                 if f"LOG_DIRS={self.folder}/" in (text := file.read_text(errors="replace")):
                     found[int(file.parent.name)] = dict(entry.partition("=")[::2] for entry in text.split("\0"))
         return found
+
+    def wait_for_processes(self):
+        until("no process is left", lambda: not self.processes())
 
     def use_zookeeper(self, tick_ms, timeout_ms):
         """Starts Debian's ZooKeeper on loopback, and configures the ResourceManagers rm1 and rm2."""

@@ -58,7 +58,7 @@ class Clients(unittest.TestCase):
 
         manager.cluster_application_kill(app)
         self.assertEqual(manager.cluster_application(app).data["app"]["finalStatus"], "KILLED")
-        until("no process is left", lambda: not self.site.processes())
+        self.site.wait_for_processes()
         with self.assertRaisesRegex(APIError, "404"):
             manager.cluster_application("application_1_0001")
 
