@@ -108,7 +108,7 @@ impl Fair {
     pub(super) fn remove_attempt(&mut self, cluster: &mut Cluster, id: AppId) {
         let Tenant { user, queue, runnable_as, .. } = self.apps[id];
         self.leave_leaf(cluster, id);
-        self.give_up_claims(id);
+        self.give_up_claims(cluster, id);
         self.apps.remove(id);
         match runnable_as {
             Some(_) => self.release_after(cluster, user, queue),
@@ -180,6 +180,7 @@ impl Fair {
         self.apps[id].queue = to;
         self.queues[to].leaf.app_count += 1;
         self.enter_scans(id);
+        self.restate_claims(cluster, id);
         self.add_usage(cluster, to, usage);
         self.mark_demand_stale(id);
         if runs {

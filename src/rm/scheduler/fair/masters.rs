@@ -70,14 +70,6 @@ impl Fair {
         }
     }
 
-    /// Whether an application is known to be over the limit.
-    #[inline]
-    pub(super) fn is_barred(&self, cluster: &Cluster, id: AppId) -> bool {
-        let app = &self.apps[id];
-        let barred = self.queues[app.queue].leaf.barred_masters;
-        app.waits_for_master && barred != 0 && barred & self.sizes.of(cluster.apps[id].master_ask.size).bit != 0
-    }
-
     /// Unbars every leaf that waited for as much to be free as is free now.
     #[inline]
     pub(super) fn unbar_masters_awaiting_room(&mut self, cluster: &mut Cluster) {

@@ -3,7 +3,7 @@
 use super::Fair;
 use super::search::Choice;
 use crate::conf::fair::GrantsPerHeartbeat;
-use crate::model::{AppId, NodeId, Resource};
+use crate::model::{AppId, NodeId, Resource, SizeId};
 use crate::rm::{Cluster, Reservation};
 
 impl Fair {
@@ -59,7 +59,7 @@ impl Fair {
             Some(choice) => {
                 self.count_reservation(cluster, id.app, node, -1);
                 cluster.grant(id.app, slot, node, choice.locality, size);
-                self.note_grant(cluster, node, &choice, cluster.size(size));
+                self.note_grant(cluster, node, &choice, size);
             }
             None => self.let_reservations_sleep(id.app),
         }
@@ -75,7 +75,7 @@ impl Fair {
             let reservation = cluster.nodes[node.index()].reservation.take();
             cluster.grant(app, slot, node, locality, size);
             cluster.nodes[node.index()].reservation = reservation;
-            self.note_grant(cluster, node, choice, cluster.size(size));
+            self.note_grant(cluster, node, choice, size);
         } else {
             // A claimant's new reservation takes the place of one that it already has there.
             self.drop_reservation(cluster, node);
@@ -104,7 +104,7 @@ impl Fair {
 
     /// Does the scheduler's side of a grant that the cluster has just recorded.
     #[inline]
-    fn note_grant(&mut self, cluster: &mut Cluster, node: NodeId, choice: &Choice, size: Resource) {
+    fn note_grant(&mut self, cluster: &mut Cluster, node: NodeId, choice: &Choice, size: SizeId) {
         let Choice { app, slot, locality, .. } = *choice;
         if !self.delay.is_off() {
             self.apps[app].delays.of_mut(slot).tighten(locality);
@@ -114,7 +114,7 @@ impl Fair {
             self.wake_reservations(cluster, app);
         }
         self.charge_master(cluster, app, choice.size);
-        self.change_usage(cluster, app, size);
+        self.change_usage(cluster, app, cluster.size(size));
         self.note_grant_for_preemption(cluster, node, choice, size);
     }
 

@@ -47,11 +47,15 @@ impl Fair {
 
         let app = &mut self.apps[id];
         let leaf = &mut self.queues[app.queue].leaf;
-        if app.waits_for_master != waits_for_master {
+        let changes_line = app.waits_for_master != waits_for_master;
+        if changes_line {
             app.ticket = leaf.line_mut(app.waits_for_master).update(app.ticket, None);
         }
         app.ticket = leaf.line_mut(waits_for_master).update(app.ticket, seat);
         (app.waits_for_master, app.was_starved, app.delays.steady_key) = (waits_for_master, is_starved, steady_key);
+        if changes_line {
+            self.restate_claims(cluster, id);
+        }
         self.review_claims(cluster, id);
     }
 

@@ -1,83 +1,132 @@
 //! Claims: the room that victims free on a node goes first to the application that they were chosen for.
+//!
+//! Claims pile up by the hundred on each node when their applications are barred from starting an ApplicationMaster.
+//! So a heartbeat passes over those without touching the application, and doubts only the claims that it is told to.
+
+use std::collections::hash_map::Entry;
 
 use super::what_is_left;
-use crate::model::{AppId, NodeId, Resource};
+use crate::model::{AppId, NodeId, QueueId, Resource, SizeId};
 use crate::rm::scheduler::fair::Fair;
 use crate::rm::{Cluster, KeySlot, Node, NodeState};
 
-/// The claims on one node. The remainders of old claims can pile up, so most heartbeats must not go through them.
+/// The claims on one node.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(super) struct NodeClaims {
     /// Oldest first.
-    list: Vec<Claim>,
+    claimants: Vec<Claimant>,
+    /// Those whose claims may have become invalid since the node's last heartbeat.
+    doubted: Vec<AppId>,
+    has_lapsed: bool,
+    /// That of attempts which have ended. It counts as claimed until the node's next heartbeat.
+    lapsed: Resource,
     total: Resource,
-    /// Whether any may have become invalid since the node's last heartbeat.
-    is_in_doubt: bool,
 }
 
-/// What is still owed to an attempt on one node.
+/// The part that every heartbeat reads.
+pub(super) const HOT_BYTES: usize = std::mem::offset_of!(NodeClaims, lapsed);
+
+/// An application with a claim, and a copy of what decides whether it is barred.
 #[derive(Clone, Copy, Debug)]
-struct Claim {
-    /// `None` once the attempt has ended. The room counts as claimed until the node's next heartbeat.
-    app: Option<AppId>,
-    amount: Resource,
+struct Claimant {
+    app: AppId,
+    leaf: QueueId,
+    awaited_master: Option<SizeId>,
 }
 
 impl Fair {
     #[inline]
-    fn claims_on(&self, node: NodeId) -> &[Claim] {
-        self.preemption.claims.get(node.index()).map_or(&[], |claims| &claims.list)
+    fn claimants_of(&self, node: NodeId) -> &[Claimant] {
+        self.preemption.claims.get(node.index()).map_or(&[], |claims| &claims.claimants)
     }
 
     pub(super) fn claimed_on(&self, node: NodeId) -> Resource {
         self.preemption.claims.get(node.index()).map_or(Resource::ZERO, |claims| claims.total)
     }
 
+    fn claimant(&self, cluster: &Cluster, id: AppId) -> Claimant {
+        let app = &self.apps[id];
+        let awaited_master = app.waits_for_master.then(|| cluster.apps[id].master_ask.size);
+        Claimant { app: id, leaf: app.queue, awaited_master }
+    }
+
+    /// Whether it is known to be over its leaf's limit on ApplicationMasters.
+    #[inline]
+    fn is_barred(&self, claimant: &Claimant) -> bool {
+        let barred = self.queues[claimant.leaf].leaf.barred_masters;
+        claimant.awaited_master.is_some_and(|size| barred & self.sizes.of(size).bit != 0)
+    }
+
+    /// For an application that has moved, or has begun or ceased to wait for its ApplicationMaster.
+    pub fn restate_claims(&mut self, cluster: &Cluster, id: AppId) {
+        let claimant = self.claimant(cluster, id);
+        for node in &self.apps[id].preemption.claimed_nodes {
+            let mut claimants = self.preemption.claims[node.index()].claimants.iter_mut();
+            *claimants.find(|other| other.app == id).expect("it has a claim here") = claimant;
+        }
+    }
+
     pub(super) fn add_claim(&mut self, cluster: &mut Cluster, node: NodeId, id: AppId, amount: Resource) {
         self.preemption.claims.resize_with(cluster.nodes.len(), NodeClaims::default);
+        let claimant = self.claimant(cluster, id);
         let (claims, app) = (&mut self.preemption.claims[node.index()], &mut self.apps[id]);
         claims.total += amount;
-        match claims.list.iter_mut().find(|claim| claim.app == Some(id)) {
-            Some(claim) => claim.amount += amount,
-            None => claims.list.push(Claim { app: Some(id), amount }),
-        }
+        *self.preemption.owed.entry((node, id)).or_default() += amount;
         if app.preemption.claimed_nodes.is_empty() {
             self.queues[app.queue].leaf.preemption.claimants.push(id);
         }
-        app.preemption.claimed_nodes.insert(node);
+        if app.preemption.claimed_nodes.insert(node) {
+            claims.claimants.push(claimant);
+        }
         app.preemption.has_valid_claims = true;
-        cluster.poke(node);
+        self.wake_claims_on(cluster, node);
         self.review_claims(cluster, id);
     }
 
     /// Takes a grant off the application's claim on the node, if it has one.
     #[inline]
     pub(super) fn settle_claim(&mut self, node: NodeId, id: AppId, granted: Resource) {
-        if self.apps[id].preemption.has_claim_on(node) {
-            let claims = &mut self.preemption.claims[node.index()];
-            if let Some(claim) = claims.list.iter_mut().find(|claim| claim.app == Some(id)) {
-                let settled = claim.amount.each_min(granted);
-                claim.amount -= settled;
-                claims.total -= settled;
+        if self.apps[id].preemption.has_claim_on(node)
+            && let Entry::Occupied(mut owed) = self.preemption.owed.entry((node, id))
+        {
+            let settled = owed.get().each_min(granted);
+            *owed.get_mut() -= settled;
+            self.preemption.claims[node.index()].total -= settled;
+            if owed.get().is_zero() {
+                self.drop_claim(node, id);
             }
-            self.drop_claims(node, |_, claim| claim.amount.is_zero());
         }
     }
 
-    fn drop_claims(&mut self, node: NodeId, should_go: impl Fn(&Self, &Claim) -> bool) {
-        for position in (0..self.claims_on(node).len()).rev() {
-            if !should_go(self, &self.claims_on(node)[position]) {
-                continue;
-            }
+    fn drop_claim(&mut self, node: NodeId, id: AppId) {
+        self.rest.disturb();
+        let owed = self.unlist_claim(node, id);
+        self.preemption.claims[node.index()].total -= owed;
+        let app = &mut self.apps[id];
+        app.preemption.claimed_nodes.remove(&node);
+        if app.preemption.claimed_nodes.is_empty() {
+            self.queues[app.queue].leaf.preemption.claimants.retain(|claimant| *claimant != id);
+        }
+    }
+
+    /// Returns what was still owed.
+    fn unlist_claim(&mut self, node: NodeId, id: AppId) -> Resource {
+        let claimants = &mut self.preemption.claims[node.index()].claimants;
+        claimants.remove(claimants.iter().position(|claimant| claimant.app == id).expect("it has a claim here"));
+        self.preemption.owed.remove(&(node, id)).unwrap_or_default()
+    }
+
+    #[inline]
+    fn drop_invalid_claims(&mut self, node: NodeId) {
+        let Some(claims) = self.preemption.claims.get_mut(node.index()) else { return };
+        if std::mem::take(&mut claims.has_lapsed) {
+            claims.total -= std::mem::take(&mut claims.lapsed);
             self.rest.disturb();
-            let claims = &mut self.preemption.claims[node.index()];
-            let claim = claims.list.remove(position);
-            claims.total -= claim.amount;
-            let Some(id) = claim.app else { continue };
-            let app = &mut self.apps[id];
-            app.preemption.claimed_nodes.remove(&node);
-            if app.preemption.claimed_nodes.is_empty() {
-                self.queues[app.queue].leaf.preemption.claimants.retain(|claimant| *claimant != id);
+        }
+        while let Some(id) = self.preemption.claims[node.index()].doubted.pop() {
+            if self.apps.get(id).is_some_and(|app| app.preemption.has_claim_on(node)) && !self.may_keep_claims(id) {
+                self.drop_claim(node, id);
             }
         }
     }
@@ -91,23 +140,30 @@ impl Fair {
     /// Offers the node to each claimant, oldest first, whatever the order of queues and the limits of a heartbeat.
     #[inline]
     pub fn serve_claims(&mut self, cluster: &mut Cluster, node: NodeId, available: &Resource) {
-        if self.claims_on(node).is_empty() {
-            return;
-        }
-        if std::mem::take(&mut self.preemption.claims[node.index()].is_in_doubt) {
-            self.drop_claims(node, |fair, claim| !claim.app.is_some_and(|app| fair.may_keep_claims(app)));
-        }
+        self.drop_invalid_claims(node);
         let mut position = 0;
-        while let Some(&Claim { app, mut amount }) = self.claims_on(node).get(position)
+        while position < self.claimants_of(node).len()
             && !self.is_of_no_use(cluster, cluster.node(node))
+            && let Some(barred) = self.claimants_of(node)[position..].iter().position(|next| !self.is_barred(next))
         {
-            while let Some(app) = app.filter(|app| !amount.is_zero() && !self.is_barred(cluster, *app)) {
-                let choice = self.search(cluster, node, available).visit_app(app);
-                self.act_on_findings(cluster, available);
-                let Some(choice) = choice.filter(|choice| self.carry_out(cluster, node, choice)) else { break };
-                amount = what_is_left(amount, cluster.size(choice.size));
+            position += barred;
+            let app = self.claimants_of(node)[position].app;
+            self.serve_claim(cluster, node, app, available);
+            position += usize::from(self.claimants_of(node).get(position).is_some_and(|claimant| claimant.app == app));
+        }
+    }
+
+    fn serve_claim(&mut self, cluster: &mut Cluster, node: NodeId, app: AppId, available: &Resource) {
+        let mut owed = None;
+        while !owed.as_ref().is_some_and(Resource::is_zero) {
+            let choice = self.search(cluster, node, available).visit_app(app);
+            self.act_on_findings(cluster, available);
+            let Some(choice) = choice else { return };
+            let before = owed.unwrap_or_else(|| self.preemption.owed[&(node, app)]);
+            if !self.carry_out(cluster, node, &choice) {
+                return;
             }
-            position += usize::from(self.claims_on(node).get(position).is_some_and(|claim| claim.app == app));
+            owed = Some(what_is_left(before, cluster.size(choice.size)));
         }
     }
 
@@ -122,12 +178,12 @@ impl Fair {
     /// Whether an offer to a claimant could have an effect, as long as none of them asks for anything new.
     #[inline]
     pub fn could_serve_claims(&self, cluster: &Cluster, node: &Node) -> bool {
-        let claims = self.claims_on(node.id);
-        if claims.is_empty() || self.is_of_no_use(cluster, node) {
+        let claimants = self.claimants_of(node.id);
+        if claimants.is_empty() || self.is_of_no_use(cluster, node) {
             return false;
         }
-        claims.iter().filter_map(|claim| claim.app).filter(|app| !self.is_barred(cluster, *app)).any(|app| {
-            let asks = &cluster.apps[app].attempt.asks;
+        claimants.iter().filter(|claimant| !self.is_barred(claimant)).any(|claimant| {
+            let asks = &cluster.apps[claimant.app].attempt.asks;
             let could_fit = |slot: &KeySlot| {
                 asks[*slot].has_mixed_sizes() || cluster.size(asks[*slot].any.size).fits_in(&node.free)
             };
@@ -141,30 +197,43 @@ impl Fair {
         if !self.apps[id].preemption.claimed_nodes.is_empty() {
             let is_valid = self.may_keep_claims(id);
             if std::mem::replace(&mut self.apps[id].preemption.has_valid_claims, is_valid) && !is_valid {
-                self.wake_claims(cluster, id);
-                for node in &self.apps[id].preemption.claimed_nodes {
-                    self.preemption.claims[node.index()].is_in_doubt = true;
+                for &node in &self.apps[id].preemption.claimed_nodes {
+                    self.preemption.claims[node.index()].doubted.push(id);
+                    cluster.poke(node);
                 }
             }
         }
     }
 
+    /// For an application that may have a new use for the nodes that it has claims on.
     pub fn wake_claims(&self, cluster: &mut Cluster, id: AppId) {
-        self.apps[id].preemption.claimed_nodes.iter().for_each(|node| cluster.poke(*node));
+        self.apps[id].preemption.claimed_nodes.iter().for_each(|node| self.wake_claims_on(cluster, *node));
+    }
+
+    /// A node that is of no use now is ranked again when it gets room.
+    #[inline]
+    fn wake_claims_on(&self, cluster: &mut Cluster, node: NodeId) {
+        if !self.is_of_no_use(cluster, cluster.node(node)) {
+            cluster.poke(node);
+        }
     }
 
     /// Leaves the claims of an attempt that has ended to lapse.
-    pub fn give_up_claims(&mut self, id: AppId) {
-        for node in &self.apps[id].preemption.claimed_nodes {
+    pub fn give_up_claims(&mut self, cluster: &mut Cluster, id: AppId) {
+        for node in std::mem::take(&mut self.apps[id].preemption.claimed_nodes) {
+            let owed = self.unlist_claim(node, id);
             let claims = &mut self.preemption.claims[node.index()];
-            claims.list.iter_mut().for_each(|claim| claim.app = claim.app.filter(|app| *app != id));
-            claims.is_in_doubt = true;
+            (claims.has_lapsed, claims.lapsed) = (true, claims.lapsed + owed);
+            cluster.poke(node);
         }
     }
 
     pub fn forget_claims_on_lost(&mut self, cluster: &Cluster, node: NodeId) {
         if cluster.node(node).state == NodeState::Gone {
-            self.drop_claims(node, |_, _| true);
+            self.drop_invalid_claims(node);
+            while let Some(claimant) = self.claimants_of(node).last() {
+                self.drop_claim(node, claimant.app);
+            }
         }
     }
 }

@@ -10,11 +10,11 @@ mod victims;
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Fair;
 use super::search::Choice;
-use crate::model::{AppId, Ask, ContainerId, Exit, Millis, NEVER, NodeId, PlaceId, QueueId, Resource, prefetch};
+use crate::model::{AppId, Ask, ContainerId, Exit, Millis, NEVER, NodeId, PlaceId, QueueId, Resource, SizeId, prefetch, prefetch_head};
 use crate::rm::scheduler::Policy;
 use crate::rm::{AttemptState, Cluster, Container, ContainerState, Held, KeySlot, java_order};
 
@@ -25,6 +25,8 @@ pub(super) struct Preemption {
     starved: starvation::StarvedApps,
     /// By node.
     claims: Vec<claims::NodeClaims>,
+    /// What is left of each claim.
+    owed: FxHashMap<(NodeId, AppId), Resource>,
     /// By node.
     surveys: Vec<Option<surveys::Survey>>,
     /// The victims that are still alive.
@@ -72,7 +74,7 @@ impl Preemption {
 
     #[inline]
     pub fn prefetch(&self, node: NodeId) {
-        self.claims.get(node.index()).inspect(|claims| prefetch(*claims));
+        self.claims.get(node.index()).inspect(|claims| prefetch_head(*claims, claims::HOT_BYTES));
         self.surveys.get(node.index()).inspect(|survey| prefetch(*survey));
     }
 
@@ -134,7 +136,7 @@ impl Fair {
         cluster: &mut Cluster,
         node: NodeId,
         choice: &Choice,
-        size: Resource,
+        size: SizeId,
     ) {
         if self.settings.preemption.is_some() {
             self.apps[choice.app].preemption.rows.note_grant(cluster, node, choice);
@@ -143,7 +145,7 @@ impl Fair {
             let hashes = cluster.held_on(node).map(|held| java_order::container_hash(held.id));
             cluster.nodes[node.index()].most_held =
                 java_order::most_entries_after_collisions(cluster.node(node).most_held, hashes);
-            self.settle_claim(node, choice.app, size);
+            self.settle_claim(node, choice.app, cluster.size(size));
             self.watch_grant(cluster, node, choice.app, size);
         }
     }

@@ -2,7 +2,8 @@
 //!
 //! Every search starts at the same node, so the first nodes are soon picked clean, and each later search would go
 //! through all their containers again. A survey holds until an application can spare a container there that it could
-//! not spare before. Such an application is watched.
+//! not spare before. Such an application is watched. Once it can spare more, its containers are added to their nodes'
+//! surveys as hopes. The first victim taken from it mostly ends those, and that is quicker to see than to survey again.
 
 use smallvec::SmallVec;
 
@@ -12,11 +13,25 @@ use crate::rm::scheduler::fair::Fair;
 use crate::rm::scheduler::fair::state::SURVEYED_BYTES;
 
 /// The most that could be had on a node. Custom types are left out, to keep a walk over all nodes short.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Survey {
     room: MemoryAndVcores,
     from_workers: MemoryAndVcores,
     from_masters: MemoryAndVcores,
+    /// Containers that are not in these sums, and whose applications are not watched for them.
+    hopes: SmallVec<(AppId, SizeId), 2>,
+}
+
+/// A survey with more is dropped.
+const MOST_HOPES: usize = 8;
+
+impl Survey {
+    /// Whether the node yields less than `size`, even if it gains `more`.
+    #[inline]
+    fn falls_short(&self, size: &Resource, takes_masters: bool, more: &Resource) -> bool {
+        let Self { room, from_workers, from_masters, .. } = self;
+        (0..2).any(|i| room[i] + from_workers[i] + i64::from(takes_masters) * from_masters[i] + more[i] < size[i])
+    }
 }
 
 type MemoryAndVcores = [i64; 2];
@@ -29,9 +44,34 @@ impl Fair {
     /// Whether the node is known to yield less than this.
     #[inline]
     pub(super) fn yields_less(&self, node: NodeId, size: &Resource, takes_masters: bool) -> bool {
-        self.survey_of(node).is_some_and(|Survey { room, from_workers, from_masters }| {
-            (0..2).any(|i| room[i] + from_workers[i] + i64::from(takes_masters) * from_masters[i] < size[i])
-        })
+        self.survey_of(node)
+            .is_some_and(|survey| survey.hopes.is_empty() && survey.falls_short(size, takes_masters, &Resource::ZERO))
+    }
+
+    /// The same, after a look at the node's hopes. Those that have come to nothing are watched again.
+    fn still_yields_less(&mut self, cluster: &Cluster, node: NodeId, size: &Resource, takes_masters: bool) -> bool {
+        let Some(mut survey) = self.preemption.surveys.get_mut(node.index()).and_then(Option::take) else {
+            return false;
+        };
+        let mut more = Resource::ZERO;
+        survey.hopes.retain(|&(id, size)| {
+            let (Some(app), size) = (self.apps.get(id), cluster.size(size)) else { return false };
+            let is_spare = self.keeps_share_without(app, size);
+            if is_spare { more += size } else { self.watch(id, size) }
+            is_spare
+        });
+        let falls_short = survey.falls_short(size, takes_masters, &more);
+        self.preemption.surveys[node.index()] = Some(survey);
+        falls_short
+    }
+
+    #[inline]
+    fn add_hope(&mut self, node: NodeId, app: AppId, size: SizeId) {
+        match self.preemption.surveys.get_mut(node.index()) {
+            Some(Some(survey)) if survey.hopes.len() < MOST_HOPES => survey.hopes.push((app, size)),
+            Some(survey) => *survey = None,
+            None => {}
+        }
     }
 
     #[inline]
@@ -48,6 +88,9 @@ impl Fair {
         size: &Resource,
         takes_masters: bool,
     ) -> bool {
+        if self.still_yields_less(cluster, node, size, takes_masters) {
+            return false;
+        }
         for app in cluster.containers_on(node).filter_map(|container| self.apps.get(container.id.app)) {
             prefetch_head(app, SURVEYED_BYTES);
         }
@@ -72,7 +115,7 @@ impl Fair {
         needy.into_iter().for_each(|(app, size)| self.watch(app, cluster.size(size)));
         let [room, from_workers, from_masters] = [room, spare[0], spare[1]].map(memory_and_vcores);
         self.preemption.surveys.resize(cluster.nodes.len(), None);
-        self.preemption.surveys[node.index()] = Some(Survey { room, from_workers, from_masters });
+        self.preemption.surveys[node.index()] = Some(Survey { room, from_workers, from_masters, hopes: SmallVec::new() });
         false
     }
 
@@ -86,11 +129,11 @@ impl Fair {
 
     /// For an application that has just been granted a container, and already counts it.
     #[inline]
-    pub(super) fn watch_grant(&mut self, cluster: &Cluster, node: NodeId, id: AppId, size: Resource) {
+    pub(super) fn watch_grant(&mut self, cluster: &Cluster, node: NodeId, id: AppId, size: SizeId) {
         if self.survey_of(node).is_some() {
-            match self.keeps_share_without(&self.apps[id], size) {
-                true => self.preemption.surveys[node.index()] = None,
-                false => self.watch(id, size),
+            match self.keeps_share_without(&self.apps[id], cluster.size(size)) {
+                true => self.add_hope(node, id, size),
+                false => self.watch(id, cluster.size(size)),
             }
         }
         self.review_watch(cluster, id);
@@ -111,13 +154,13 @@ impl Fair {
         }
     }
 
-    /// Forgets what is known of the application's nodes.
+    /// Makes hopes of the application's containers.
     pub fn stop_watching(&mut self, cluster: &Cluster, id: AppId) {
         let app = &mut self.apps[id];
         if app.preemption.watched_for.take().is_some() {
             self.queues[app.queue].leaf.preemption.watched.retain(|watched| *watched != id);
             for container in cluster.containers_of(id) {
-                self.preemption.surveys.get_mut(container.node.index()).map(std::mem::take);
+                self.add_hope(container.node, id, container.size);
             }
         }
     }
@@ -125,9 +168,9 @@ impl Fair {
     /// For a node whose room, reservation or claims may have changed.
     #[inline]
     pub fn resurvey_room(&mut self, cluster: &Cluster, node: NodeId) {
-        if let Some(&survey) = self.survey_of(node) {
+        if self.survey_of(node).is_some() {
             let room = memory_and_vcores(self.unpromised_room(cluster, node));
-            self.preemption.surveys[node.index()] = Some(Survey { room, ..survey });
+            self.preemption.surveys[node.index()].iter_mut().for_each(|survey| survey.room = room);
         }
     }
 }
