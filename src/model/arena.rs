@@ -2,9 +2,8 @@
 //!
 //! A freed slot is the next to be used, so on a busy cluster a new container lands in memory that is still cached.
 
+use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
-
-use rustc_hash::FxHashMap;
 
 /// A restart skips 2^40 container numbers. After a gap longer than this a roll starts anew.
 const MAX_GAP: u64 = 1 << 16;
@@ -71,7 +70,7 @@ pub(crate) struct Roll {
     /// The most at once, which decides Hadoop's order of them.
     most: u32,
     /// Those with lower numbers: survivors of a restart, and the few that outlived the rest of their time.
-    stragglers: Option<Box<FxHashMap<u64, Slot>>>,
+    stragglers: Option<Box<BTreeMap<u64, Slot>>>,
 }
 
 impl Roll {
@@ -129,10 +128,19 @@ impl Roll {
 
     /// In order of number.
     pub fn iter(&self) -> impl Iterator<Item = (u64, Slot)> {
-        let mut stragglers: Vec<_> = self.stragglers.iter().flat_map(|by_number| by_number.iter()).collect();
-        stragglers.sort_unstable_by_key(|(number, _)| **number);
         let listed = (self.first_number..).zip(self.slots.iter().copied()).filter(|(_, slot)| *slot != Slot::NONE);
-        stragglers.into_iter().map(|(number, slot)| (*number, *slot)).chain(listed)
+        self.stragglers
+            .iter()
+            .flat_map(|by_number| by_number.iter())
+            .map(|(number, slot)| (*number, *slot))
+            .chain(listed)
+    }
+
+    /// The one with the highest number below `end`.
+    pub fn last_below(&self, end: u64) -> Option<Slot> {
+        let listed = &self.slots[..self.slots.len().min(end.saturating_sub(self.first_number) as usize)];
+        let straggler = || self.stragglers.as_ref()?.range(..end).next_back().map(|(_, slot)| slot);
+        listed.iter().rfind(|slot| **slot != Slot::NONE).or_else(straggler).copied()
     }
 
     #[cold]

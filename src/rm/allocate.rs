@@ -36,8 +36,8 @@ impl ResourceManager {
             }
             self.policy.end_container(&mut self.cluster, container, Exit::ABORTED);
         }
-        self.store_asks(id, &request.asks, &terms);
-        let sent = Sent { rows: !request.asks.is_empty(), blacklist: self.update_blacklist(id, request) };
+        let rows = !request.asks.is_empty() && self.store_asks(id, &request.asks, &terms);
+        let sent = Sent { rows, blacklist: self.update_blacklist(id, request) };
         self.hand_over(id);
         self.policy.master_called(&mut self.cluster, id, sent);
         if request.wants_headroom {
@@ -78,11 +78,12 @@ impl ResourceManager {
         Ok(terms)
     }
 
-    /// Stores the `*` rows last, because one of 0 also deletes the other rows that come with it.
-    fn store_asks(&mut self, id: AppId, asks: &[Ask], terms: &[Terms]) {
+    /// Stores the `*` rows last, because one of 0 also deletes the other rows that come with it. Says whether any
+    /// row has changed: after a grant, an ApplicationMaster mostly sends what the table has already.
+    fn store_asks(&mut self, id: AppId, asks: &[Ask], terms: &[Terms]) -> bool {
         let table = &mut self.cluster.apps[id].attempt.asks;
         let mut totals: SmallVec<(KeySlot, Row, PartitionId), 4> = SmallVec::new();
-        let mut start = 0;
+        let (mut start, mut is_changed) = (0, false);
         for &Terms { end, size, partition } in terms {
             for run in asks[start..end].chunk_by(|a, b| a.key == b.key) {
                 let slot = table.slot(run[0].key);
@@ -91,7 +92,7 @@ impl ResourceManager {
                     let row = Row { count: ask.count.max(0), size, relax: ask.relax };
                     match ask.place {
                         PlaceId::ANY => totals.push((slot, row, partition)),
-                        place => table.set_place(slot, place, row),
+                        place => is_changed |= table.set_place(slot, place, row),
                     }
                 }
             }
@@ -100,10 +101,13 @@ impl ResourceManager {
         totals.sort_by_key(|(slot, ..)| slot.0);
         for duplicates in totals.chunk_by(|a, b| a.0 == b.0) {
             let (slot, row, partition) = duplicates[duplicates.len() - 1];
+            is_changed |= self.cluster.apps[id].attempt.asks[slot].any != row;
             let change = self.cluster.set_demand(id, slot, row, partition);
+            is_changed |= change.before != change.after;
             self.policy.demand_changed(&mut self.cluster, id, change);
         }
         self.policy.asks_stored(&mut self.cluster, id, asks);
+        is_changed
     }
 
     fn update_blacklist(&mut self, id: AppId, request: &Request) -> bool {

@@ -174,13 +174,13 @@ impl AskTable {
         }
     }
 
-    /// Replaces a host or rack row.
+    /// Replaces a host or rack row, and says whether it was otherwise before.
     #[inline]
-    pub(super) fn set_place(&mut self, slot: KeySlot, place: PlaceId, row: Row) {
+    pub(super) fn set_place(&mut self, slot: KeySlot, place: PlaceId, row: Row) -> bool {
         let table = &mut self.tables[slot.index()];
-        table.places.insert(place, row);
         table.has_strict_place |= !row.relax;
         table.has_mixed_places |= *table.place_size.get_or_insert(row.size) != row.size;
+        table.places.insert(place, row) != Some(row)
     }
 
     /// Replaces the `*` row. A count of 0 deletes the key's other rows too.

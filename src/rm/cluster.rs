@@ -133,6 +133,11 @@ impl Cluster {
         self.apps[app].attempt.containers.iter().map(|(_, slot)| &self.store[slot].container)
     }
 
+    /// The application's newest live container with a number below `end`.
+    pub(super) fn container_before(&self, app: AppId, end: u64) -> Option<&Container> {
+        self.apps[app].attempt.containers.last_below(end).map(|slot| &self.store[slot].container)
+    }
+
     /// The reservations of an application, oldest first.
     pub fn reservations_of(&self, app: AppId) -> impl Iterator<Item = &Reservation> {
         self.apps[app].attempt.reserved_nodes.iter().filter_map(|node| self.node(*node).reservation.as_ref())

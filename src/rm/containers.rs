@@ -96,7 +96,8 @@ impl Cluster {
     /// The attempt's live containers, in the order in which Hadoop would walk them.
     pub fn containers_in_hadoop_order(&self, app: AppId) -> Vec<ContainerId> {
         let attempt = &self.apps[app].attempt;
-        let mut ids: Vec<_> = attempt.container_ids(app).collect();
+        let mut ids: Vec<_> =
+            attempt.containers.iter().map(|(number, _)| ContainerId { app, attempt: attempt.number, number }).collect();
         let buckets = java_order::concurrent_map_buckets(attempt.containers.most());
         java_order::sort_by_bucket(&mut ids, buckets, |id| java_order::container_hash(*id));
         ids
@@ -234,11 +235,6 @@ impl Cluster {
 }
 
 impl Attempt {
-    /// Those of its live containers, in order.
-    pub(super) fn container_ids(&self, app: AppId) -> impl Iterator<Item = ContainerId> {
-        self.containers.iter().map(move |(number, _)| ContainerId { app, attempt: self.number, number })
-    }
-
     #[inline(always)]
     fn next_id(&mut self, app: AppId) -> ContainerId {
         self.last_number += 1;

@@ -193,12 +193,11 @@ pub trait Policy: Send {
     }
 }
 
-/// What an allocate call carried.
+/// What an allocate call changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Sent {
     /// Host, rack or `*` rows.
     pub rows: bool,
-    /// A change to the blacklist.
     pub blacklist: bool,
 }
 

@@ -169,6 +169,7 @@ impl Capacity {
     #[inline]
     pub(super) fn demand_restated(&mut self, app: AppId) {
         if self.leaf(self.apps[app].leaf).fair == Some(true) {
+            self.touch(self.apps[app].leaf);
             self.usage_changed(app);
         }
     }

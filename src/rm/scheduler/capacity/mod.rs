@@ -150,7 +150,9 @@ impl Policy for Capacity {
     }
 
     fn demand_changed(&mut self, cluster: &mut Cluster, app: AppId, change: DemandChange) {
-        self.note_demand(cluster, app, change);
+        if change.before != change.after || change.after.count <= 0 {
+            self.note_demand(cluster, app, change);
+        }
         let asked = &mut self.apps[app].attempt.asked_partitions;
         if !asked.contains(&change.after.partition) {
             asked.push(change.after.partition);

@@ -162,7 +162,9 @@ impl Policy for Fair {
             self.wake_reservations(cluster, app);
             self.wake_claims(cluster, app);
         }
-        self.reseat(cluster, app);
+        if before != after {
+            self.reseat(cluster, app);
+        }
     }
 
     fn master_called(&mut self, cluster: &mut Cluster, app: AppId, sent: Sent) {

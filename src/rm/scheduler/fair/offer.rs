@@ -3,8 +3,8 @@
 use super::Fair;
 use super::search::Choice;
 use crate::conf::fair::GrantsPerHeartbeat;
-use crate::model::{AppId, NodeId, Resource, SizeId};
-use crate::rm::{Cluster, Reservation};
+use crate::model::{AppId, ContainerId, NodeId, Resource, SizeId};
+use crate::rm::{Cluster, Container, Reservation};
 
 impl Fair {
     pub(super) fn heartbeat(&mut self, cluster: &mut Cluster, node: NodeId) {
@@ -58,8 +58,8 @@ impl Fair {
         match choice.filter(|choice| choice.fits) {
             Some(choice) => {
                 self.count_reservation(cluster, id.app, node, -1);
-                cluster.grant(id.app, slot, node, choice.locality, size);
-                self.note_grant(cluster, node, &choice, size);
+                let (container, _) = cluster.grant(id.app, slot, node, choice.locality, size);
+                self.note_grant(cluster, &container, choice.size);
             }
             None => self.let_reservations_sleep(id.app),
         }
@@ -73,9 +73,9 @@ impl Fair {
         if fits {
             // A claim can be served on a node that the same key has reserved, and Hadoop then keeps the reservation.
             let reservation = cluster.nodes[node.index()].reservation.take();
-            cluster.grant(app, slot, node, locality, size);
+            let (container, _) = cluster.grant(app, slot, node, locality, size);
             cluster.nodes[node.index()].reservation = reservation;
-            self.note_grant(cluster, node, choice, size);
+            self.note_grant(cluster, &container, size);
         } else {
             // A claimant's new reservation takes the place of one that it already has there.
             self.drop_reservation(cluster, node);
@@ -104,8 +104,8 @@ impl Fair {
 
     /// Does the scheduler's side of a grant that the cluster has just recorded.
     #[inline]
-    fn note_grant(&mut self, cluster: &mut Cluster, node: NodeId, choice: &Choice, size: SizeId) {
-        let Choice { app, slot, locality, .. } = *choice;
+    fn note_grant(&mut self, cluster: &mut Cluster, container: &Container, asked_size: SizeId) {
+        let Container { id: ContainerId { app, .. }, slot, locality, size, .. } = *container;
         if !self.delay.is_off() {
             self.apps[app].delays.of_mut(slot).tighten(locality);
         }
@@ -113,9 +113,9 @@ impl Fair {
         if key.any.count == 0 || key.may_be_strict() {
             self.wake_reservations(cluster, app);
         }
-        self.charge_master(cluster, app, choice.size);
+        self.charge_master(cluster, app, asked_size);
         self.change_usage(cluster, app, cluster.size(size));
-        self.note_grant_for_preemption(cluster, node, choice, size);
+        self.note_grant_for_preemption(cluster, container);
     }
 
     #[inline]

@@ -35,6 +35,8 @@ pub(super) struct Claim {
     pub target: Resource,
     /// Whether it has been found to hold or want more than its ideal.
     pub is_underserved: bool,
+    /// An ideal with which nothing is to be taken from any leaf below it, as long as nothing changes there.
+    pub calm_at: Option<Resource>,
 }
 
 /// What activated applications ask for, as far as their users' limits allow.
@@ -171,7 +173,7 @@ impl Claims {
             may_lose |= child.may_lose;
         }
         let claim = &mut self[(id, partition)];
-        (claim.used, claim.may_lose) = (capacity.usage(id, partition).used, may_lose);
+        (claim.used, claim.may_lose, claim.calm_at) = (capacity.usage(id, partition).used, may_lose, None);
         let (calc, total) = (&capacity.calc, &cluster.partitions[partition.index()].total);
         let excess = calc.max(total, claim.used - claim.guarantee, Resource::ZERO);
         if !children.is_empty() {

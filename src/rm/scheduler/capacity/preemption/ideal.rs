@@ -5,6 +5,7 @@ use super::super::calculator::{Calculator, scale};
 use super::Round;
 use super::claims::Claim;
 use super::filling::Filling;
+use crate::conf::capacity::Preemption;
 use crate::model::{PartitionId, QueueId, Resource};
 
 /// For whose sake queues give up containers.
@@ -30,11 +31,12 @@ impl Round<'_> {
         }
     }
 
-    fn share_below(&mut self, parent: QueueId, partition: PartitionId, aim: Aim) {
-        let Claim { ideal: total, may_lose, .. } = self.claims[(parent, partition)];
+    /// Says whether any leaf below holds more than it may keep.
+    fn share_below(&mut self, parent: QueueId, partition: PartitionId, aim: Aim) -> bool {
+        let Claim { ideal: total, may_lose, ref calm_at, .. } = self.claims[(parent, partition)];
         let children = self.cluster.queues.children(parent);
-        if children.is_empty() || !(may_lose || self.conf.intra_queue.is_some()) {
-            return;
+        if children.is_empty() || !(may_lose || self.conf.intra_queue.is_some()) || *calm_at == Some(total) {
+            return false;
         }
         let (calc, cluster) = (self.capacity.calc, &*self.cluster);
         let filling = Filling { calc, cluster, claims: &mut self.claims, partition, total, aim };
@@ -44,23 +46,30 @@ impl Round<'_> {
             filling.share::<Megabytes>(children)
         }
         self.claims.with_ideal.extend(children.iter().map(|child| (*child, partition)));
-        self.set_targets_among(parent, partition, aim);
+        let mut has_excess = self.set_targets_among(parent, partition, aim);
         for position in 0..self.cluster.queues.children(parent).len() {
             let child = self.cluster.queues.children(parent)[position];
             if !self.capacity.queue(child).is_leaf {
-                self.share_below(child, partition, aim);
+                has_excess |= self.share_below(child, partition, aim);
             }
         }
+        // Other kinds of preemption in a round need the ideals themselves, or set targets with another aim.
+        let Preemption { intra_queue, balancing_wait_ms, serves_reservations, .. } = &self.conf;
+        let is_only_kind = intra_queue.is_none() && balancing_wait_ms.is_none() && !serves_reservations;
+        self.claims[(parent, partition)].calm_at = (is_only_kind && !has_excess).then_some(total);
+        has_excess
     }
 
-    /// If siblings hold more beyond their ideals than the budget, each gives up the same fraction of that.
-    fn set_targets_among(&mut self, parent: QueueId, partition: PartitionId, aim: Aim) {
+    /// If siblings hold more beyond their ideals than the budget, each gives up the same fraction of that. Says
+    /// whether any leaf among them holds more than it may keep.
+    fn set_targets_among(&mut self, parent: QueueId, partition: PartitionId, aim: Aim) -> bool {
         let (calc, total, budget) = (self.capacity.calc, self.claims[(parent, partition)].ideal, &self.picks.budget);
         let children = self.cluster.queues.children(parent);
         let claims = children.iter().map(|child| &self.claims[(*child, partition)]);
         let above = claims.filter(|claim| calc.less(&total, &claim.ideal, &claim.used));
         let needed: Resource = above.map(|claim| claim.used - claim.ideal).sum();
         let fraction = if calc.less(&total, budget, &needed) { calc.div(&total, budget, &needed) } else { 1.0 };
+        let mut has_excess = false;
         for &child in children {
             let claim = &mut self.claims[(child, partition)];
             if !claim.may_lose || !self.capacity.queue(child).is_leaf {
@@ -68,8 +77,9 @@ impl Round<'_> {
             }
             let held = self.capacity.kept_by(child, partition);
             let kept = calc.max(&total, calc.min(&total, claim.used + claim.demand.all, claim.guarantee), claim.ideal);
-            claim.target =
-                if calc.less(&total, &kept, &held) { scale(&(held - kept), fraction.into()) } else { Resource::ZERO };
+            let is_over = calc.less(&total, &kept, &held);
+            has_excess |= is_over;
+            claim.target = if is_over { scale(&(held - kept), fraction.into()) } else { Resource::ZERO };
             if aim != Aim::Reservations && calc.less(&self.cluster.total, &Resource::ZERO, &claim.target) {
                 let by_units = Calculator { step: Resource::ZERO, ..calc };
                 claim.target = by_units.mul_up(&claim.target, self.conf.natural_termination);
@@ -78,5 +88,6 @@ impl Round<'_> {
                 self.claims.targeted.push((child, partition));
             }
         }
+        has_excess
     }
 }

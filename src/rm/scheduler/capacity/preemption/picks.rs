@@ -120,8 +120,9 @@ fn in_hadoop_order(victims: &[Victim]) -> Vec<Victim> {
 
 /// An application's containers in the order in which they are given up: the least urgent, then the newest.
 pub(super) struct Expendable {
-    /// Those not yet looked at, oldest first. A round mostly takes a few of the newest, under the least urgent key.
-    unseen: Vec<ContainerId>,
+    app: AppId,
+    /// Those with lower numbers have not been looked at. A round mostly takes a few of the newest.
+    seen_from: u64,
     least_urgent: Option<AskKey>,
     passed_over: BinaryHeap<(AskKey, ContainerId)>,
 }
@@ -130,16 +131,18 @@ impl Expendable {
     pub fn of(cluster: &Cluster, app: AppId) -> Self {
         let attempt = &cluster.apps[app].attempt;
         let least_urgent = attempt.asks.tables().iter().map(|table| table.key).max();
-        Self { unseen: attempt.container_ids(app).collect(), least_urgent, passed_over: BinaryHeap::new() }
+        Self { app, seen_from: u64::MAX, least_urgent, passed_over: BinaryHeap::new() }
     }
 
     fn next(&mut self, cluster: &Cluster) -> Option<ContainerId> {
-        while let Some(id) = self.unseen.pop() {
-            match cluster.container(id)?.key {
-                key if Some(key) == self.least_urgent => return Some(id),
-                key => self.passed_over.push((key, id)),
+        while let Some(&Container { id, key, .. }) = cluster.container_before(self.app, self.seen_from) {
+            self.seen_from = id.number;
+            if Some(key) == self.least_urgent {
+                return Some(id);
             }
+            self.passed_over.push((key, id));
         }
+        self.seen_from = 0;
         self.passed_over.pop().map(|(_, id)| id)
     }
 }

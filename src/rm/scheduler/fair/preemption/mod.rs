@@ -13,8 +13,9 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Fair;
-use super::search::Choice;
-use crate::model::{AppId, Ask, ContainerId, Exit, Millis, NEVER, NodeId, PlaceId, QueueId, Resource, SizeId, prefetch, prefetch_head};
+use crate::model::{
+    AppId, Ask, ContainerId, Exit, Millis, NEVER, NodeId, PlaceId, QueueId, Resource, prefetch, prefetch_head,
+};
 use crate::rm::scheduler::Policy;
 use crate::rm::{AttemptState, Cluster, Container, ContainerState, Held, KeySlot, java_order};
 
@@ -131,22 +132,16 @@ impl Fair {
 
     /// The application's usage already includes the grant.
     #[inline]
-    pub(super) fn note_grant_for_preemption(
-        &mut self,
-        cluster: &mut Cluster,
-        node: NodeId,
-        choice: &Choice,
-        size: SizeId,
-    ) {
+    pub(super) fn note_grant_for_preemption(&mut self, cluster: &mut Cluster, container: &Container) {
         if self.settings.preemption.is_some() {
-            self.apps[choice.app].preemption.rows.note_grant(cluster, node, choice);
-            let key = cluster.apps[choice.app].attempt.asks[choice.slot].key;
-            self.preemption.echoes.note_grant(cluster, choice.app, key, choice.locality, cluster.node(node));
+            let Container { id: ContainerId { app, .. }, node, key, locality, size, .. } = *container;
+            self.apps[app].preemption.rows.note_grant(cluster, container);
+            self.preemption.echoes.note_grant(cluster, app, key, locality, cluster.node(node));
             let hashes = cluster.held_on(node).map(|held| java_order::container_hash(held.id));
             cluster.nodes[node.index()].most_held =
                 java_order::most_entries_after_collisions(cluster.node(node).most_held, hashes);
-            self.settle_claim(node, choice.app, cluster.size(size));
-            self.watch_grant(cluster, node, choice.app, size);
+            self.settle_claim(node, app, cluster.size(size));
+            self.watch_grant(cluster, container);
         }
     }
 

@@ -7,10 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::what_is_left;
-use crate::model::{AppId, Ask, AskKey, Locality, NodeId, PlaceId, Resource, SizeId};
+use crate::model::{AppId, Ask, AskKey, Locality, PlaceId, Resource, SizeId};
 use crate::rm::java_order::{self, ConcurrentSet};
-use crate::rm::scheduler::fair::search::Choice;
-use crate::rm::{Cluster, KeySlot, KeyTable, Node, Row};
+use crate::rm::{Cluster, Container, KeySlot, KeyTable, Node, Row};
 
 /// A longer log is played through to free its memory.
 const LONGEST_LOG: usize = 1 << 15;
@@ -102,12 +101,11 @@ impl RowOrder {
 
     /// Notes a grant that the attempt's table has just been charged for.
     #[inline]
-    pub fn note_grant(&mut self, cluster: &Cluster, node: NodeId, choice: &Choice) {
-        let key = &cluster.apps[choice.app].attempt.asks[choice.slot];
-        let (node, log) = (cluster.node(node), &mut self.by_slot[choice.slot.index()].log);
-        let places = charged_places(choice.locality, node);
+    pub fn note_grant(&mut self, cluster: &Cluster, &Container { id, slot, node, locality, .. }: &Container) {
+        let (key, log) = (&cluster.apps[id.app].attempt.asks[slot], &mut self.by_slot[slot.index()].log);
+        let places = charged_places(locality, cluster.node(node));
         log.extend(places.filter(|place| row_at(key, *place).count == 0).map(Step::UsedUp).map(Step::logged));
-        self.drop_if_empty(cluster, choice.app, choice.slot);
+        self.drop_if_empty(cluster, id.app, slot);
     }
 
     /// Notes rows of one key that the ResourceManager itself sends.

@@ -8,9 +8,9 @@
 use smallvec::SmallVec;
 
 use crate::model::{AppId, NodeId, QueueId, Resource, SizeId, prefetch_head};
-use crate::rm::Cluster;
 use crate::rm::scheduler::fair::Fair;
 use crate::rm::scheduler::fair::state::SURVEYED_BYTES;
+use crate::rm::{Cluster, Container};
 
 /// The most that could be had on a node. Custom types are left out, to keep a walk over all nodes short.
 #[derive(Clone, Debug)]
@@ -57,7 +57,11 @@ impl Fair {
         survey.hopes.retain(|&(id, size)| {
             let (Some(app), size) = (self.apps.get(id), cluster.size(size)) else { return false };
             let is_spare = self.keeps_share_without(app, size);
-            if is_spare { more += size } else { self.watch(id, size) }
+            if is_spare {
+                more += size
+            } else {
+                self.watch(id, size)
+            }
             is_spare
         });
         let falls_short = survey.falls_short(size, takes_masters, &more);
@@ -66,9 +70,13 @@ impl Fair {
     }
 
     #[inline]
-    fn add_hope(&mut self, node: NodeId, app: AppId, size: SizeId) {
+    fn add_hope(&mut self, cluster: &Cluster, &Container { id, node, size, is_master, .. }: &Container) {
         match self.preemption.surveys.get_mut(node.index()) {
-            Some(Some(survey)) if survey.hopes.len() < MOST_HOPES => survey.hopes.push((app, size)),
+            // Few searches take ApplicationMasters, so a loose bound on them costs little.
+            Some(Some(Survey { from_masters, .. })) if is_master => {
+                (0..2).for_each(|i| from_masters[i] += cluster.size(size)[i]);
+            }
+            Some(Some(survey)) if survey.hopes.len() < MOST_HOPES => survey.hopes.push((id.app, size)),
             Some(survey) => *survey = None,
             None => {}
         }
@@ -115,7 +123,8 @@ impl Fair {
         needy.into_iter().for_each(|(app, size)| self.watch(app, cluster.size(size)));
         let [room, from_workers, from_masters] = [room, spare[0], spare[1]].map(memory_and_vcores);
         self.preemption.surveys.resize(cluster.nodes.len(), None);
-        self.preemption.surveys[node.index()] = Some(Survey { room, from_workers, from_masters, hopes: SmallVec::new() });
+        self.preemption.surveys[node.index()] =
+            Some(Survey { room, from_workers, from_masters, hopes: SmallVec::new() });
         false
     }
 
@@ -129,11 +138,12 @@ impl Fair {
 
     /// For an application that has just been granted a container, and already counts it.
     #[inline]
-    pub(super) fn watch_grant(&mut self, cluster: &Cluster, node: NodeId, id: AppId, size: SizeId) {
-        if self.survey_of(node).is_some() {
-            match self.keeps_share_without(&self.apps[id], cluster.size(size)) {
-                true => self.add_hope(node, id, size),
-                false => self.watch(id, cluster.size(size)),
+    pub(super) fn watch_grant(&mut self, cluster: &Cluster, container: &Container) {
+        let (id, size) = (container.id.app, cluster.size(container.size));
+        if self.survey_of(container.node).is_some() {
+            match self.keeps_share_without(&self.apps[id], size) {
+                true => self.add_hope(cluster, container),
+                false => self.watch(id, size),
             }
         }
         self.review_watch(cluster, id);
@@ -160,7 +170,9 @@ impl Fair {
         if app.preemption.watched_for.take().is_some() {
             self.queues[app.queue].leaf.preemption.watched.retain(|watched| *watched != id);
             for container in cluster.containers_of(id) {
-                self.add_hope(container.node, id, container.size);
+                if !self.is_marked(&self.apps[id], container.id) {
+                    self.add_hope(cluster, container);
+                }
             }
         }
     }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::rows::Wanted;
 use super::what_is_left;
-use crate::model::{NodeId, PlaceId, Resource, SizeId};
+use crate::model::{ContainerId, NodeId, PlaceId, Resource, SizeId};
 use crate::rm::scheduler::fair::Fair;
 use crate::rm::scheduler::fair::state::Tenant;
 use crate::rm::{Cluster, Held, java_order};
@@ -118,7 +118,7 @@ impl Fair {
         let mut victims = Victims { node, containers: Vec::new(), masters: 0 };
         let mut room = self.unpromised_room(cluster, node);
         for held in workers.chain(masters) {
-            let Some(app) = self.apps.get(held.id.app).filter(|app| !self.is_marked(app, held)) else { continue };
+            let Some(app) = self.apps.get(held.id.app).filter(|app| !self.is_marked(app, held.id)) else { continue };
             let of_same_app = victims.containers.iter().filter(|victim| victim.id.app == held.id.app);
             let taken = of_same_app.chain([held]).map(|victim| cluster.size(victim.size)).sum();
             if self.may_lose(app, held) && self.keeps_share_without(app, taken) {
@@ -136,12 +136,12 @@ impl Fair {
     /// Whether a container may become a victim, if its application can spare it.
     #[inline]
     pub(super) fn may_lose(&self, app: &Tenant, held: &Held) -> bool {
-        !held.has_ended && (!held.is_master || app.preemption.may_lose_master) && !self.is_marked(app, held)
+        !held.has_ended && (!held.is_master || app.preemption.may_lose_master) && !self.is_marked(app, held.id)
     }
 
     #[inline]
-    fn is_marked(&self, app: &Tenant, held: &Held) -> bool {
-        !app.preemption.marked.is_zero() && self.preemption.marked.contains(&held.id)
+    pub(super) fn is_marked(&self, app: &Tenant, id: ContainerId) -> bool {
+        !app.preemption.marked.is_zero() && self.preemption.marked.contains(&id)
     }
 
     /// Whether an application can be preempted by this much, on top of its victims so far, and keep its fair share.
