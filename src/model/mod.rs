@@ -11,6 +11,7 @@ mod queue_limits;
 pub mod random;
 mod resource;
 mod rhythm;
+mod spares;
 mod toml_file;
 #[doc(hidden)]
 pub mod units;
@@ -25,6 +26,7 @@ pub(crate) use prefetch::{prefetch, prefetch_end, prefetch_head};
 pub(crate) use queue_limits::{MAX_QUEUE_DEPTH, check_queue_count, check_queue_depth};
 pub use resource::{MAX_RESOURCE_TYPES, Resource, ResourceTypes, Size};
 pub use rhythm::Rhythm;
+pub(crate) use spares::Spares;
 pub(crate) use toml_file::{TomlFile, nearest};
 
 /// A moment or a duration, in milliseconds.

@@ -26,7 +26,9 @@ impl ResourceManager {
 
         // A container released in this call is reported in the next.
         let attempt = &mut self.cluster.apps[id].attempt;
-        self.reply.completed = std::mem::take(&mut attempt.completed);
+        self.cluster
+            .spare_ends
+            .take_back(std::mem::replace(&mut self.reply.completed, std::mem::take(&mut attempt.completed)));
         if attempt.state == AttemptState::Finishing {
             return Ok(());
         }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::asks::Charge;
 use super::heartbeats::Wheel;
 use super::record::{Launch, Record};
 use super::recovery::Recovery;
@@ -9,7 +10,8 @@ use super::timers::Timers;
 use super::{App, Change, Container, Held, Names, Node, NodeState, Pace, QueueTree, Reservation, Tick};
 use crate::conf::Site;
 use crate::model::{
-    AppId, AppTable, Arena, ContainerId, Exit, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId, Slot, UserId,
+    AppId, AppTable, Arena, ContainerId, Exit, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId, Slot, Spares,
+    UserId,
 };
 
 /// The nodes that share a label.
@@ -52,6 +54,9 @@ pub struct Cluster {
     /// Attempts whose ApplicationMaster was granted (`None`) or ended during this call.
     pub(super) master_news: Vec<(AppId, Option<(NodeId, Exit)>)>,
     pub(super) store: Arena<Record>,
+    /// For the attempts' lists of news.
+    pub(super) spare_grants: Spares<(ContainerId, Charge)>,
+    pub(super) spare_ends: Spares<(ContainerId, Exit)>,
     pub(super) wheel: Wheel,
     pub(super) timers: Timers,
     pub(super) master_turn: super::MasterTurn,
@@ -86,6 +91,8 @@ impl Cluster {
             changes: Vec::new(),
             master_news: Vec::new(),
             store: Arena::default(),
+            spare_grants: Spares::default(),
+            spare_ends: Spares::default(),
             timers: Timers::default(),
             master_turn: (0, 0),
             touched: Vec::new(),

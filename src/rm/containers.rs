@@ -29,7 +29,7 @@ impl Cluster {
         let id = reserved.map_or_else(|| attempt.next_id(app), |reservation| reservation.id);
         let (charge, change) = attempt.asks.charge(slot, locality, host, rack);
         let is_master = attempt.state == AttemptState::Scheduled && attempt.granted.is_empty();
-        attempt.granted.push((id, charge));
+        self.spare_grants.push_to(&mut attempt.granted, (id, charge));
         let container = Container {
             id,
             key: attempt.asks[slot].key,
@@ -123,7 +123,7 @@ impl Cluster {
         if container.is_master {
             self.master_news.push((id.app, Some((container.node, exit))));
         } else {
-            attempt.completed.push((id, exit));
+            self.spare_ends.push_to(&mut attempt.completed, (id, exit));
         }
         if let Ok(position) = attempt.wanted_back.binary_search(&id) {
             attempt.wanted_back.remove(position);
@@ -171,14 +171,13 @@ impl Cluster {
     #[inline(always)]
     pub(super) fn hand_over(&mut self, app: AppId, mut take: impl FnMut(&Container)) {
         let attempt = &mut self.apps[app].attempt;
-        // The list's memory is freed, not kept: the next to need some gets it while it is still in the cache.
-        for slot in
-            std::mem::take(&mut attempt.granted).into_iter().filter_map(|(id, _)| attempt.containers.get(id.number))
-        {
+        let granted = std::mem::take(&mut attempt.granted);
+        for slot in granted.iter().filter_map(|(id, _)| attempt.containers.get(id.number)) {
             let container = &mut self.store[slot].container;
             container.state = ContainerState::Acquired;
             take(container);
         }
+        self.spare_grants.take_back(granted);
     }
 
     /// Takes in a container that outlived the last ResourceManager.

@@ -132,15 +132,15 @@ impl<T: Copy + Eq> ConcurrentSet<T> {
 
 /// Gives out its items as a `PriorityQueue` does, also when they tie or the comparison is not an order.
 #[derive(Clone, Debug)]
-pub struct Heap<T>(Vec<T>);
+pub struct Heap<T>(SmallVec<T, 16>);
 
 impl<T> Default for Heap<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self(SmallVec::new())
     }
 }
 
-impl<T> Heap<T> {
+impl<T: Copy> Heap<T> {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -150,28 +150,32 @@ impl<T> Heap<T> {
         &self.0
     }
 
+    #[inline]
     pub fn push(&mut self, item: T, compare: impl Fn(&T, &T) -> Ordering) {
         let mut at = self.0.len();
         self.0.push(item);
-        while at > 0 && compare(&self.0[at], &self.0[(at - 1) / 2]).is_lt() {
-            self.0.swap(at, (at - 1) / 2);
-            at = (at - 1) / 2;
+        let items = &mut self.0[..];
+        while at > 0 && compare(&item, &items[(at - 1) / 2]).is_lt() {
+            (items[at], at) = (items[(at - 1) / 2], (at - 1) / 2);
         }
+        items[at] = item;
     }
 
+    #[inline]
     pub fn pop(&mut self, compare: impl Fn(&T, &T) -> Ordering) -> Option<T> {
-        let items = &mut self.0;
-        let first = (!items.is_empty()).then(|| items.swap_remove(0))?;
+        let last = self.0.pop()?;
+        let items = &mut self.0[..];
+        let Some(&first) = items.first() else { return Some(last) };
         let mut at = 0;
         while at < items.len() / 2 {
             let left = 2 * at + 1;
             let child = left + usize::from(left + 1 < items.len() && compare(&items[left], &items[left + 1]).is_gt());
-            if compare(&items[at], &items[child]).is_le() {
+            if compare(&last, &items[child]).is_le() {
                 break;
             }
-            items.swap(at, child);
-            at = child;
+            (items[at], at) = (items[child], child);
         }
+        items[at] = last;
         Some(first)
     }
 }

@@ -14,7 +14,7 @@ use crate::model::{AppId, Millis, NEVER, PartitionId, QueueId, Resource};
 use crate::rm::{Cluster, KeySlot, Node};
 
 /// The outcome of the last visit to a queue, if that gave nothing.
-// What every offer reads comes first, in two cache lines.
+// What every offer reads comes first, in one cache line.
 #[derive(Debug, Default)]
 #[repr(C)]
 pub(super) struct Memo {
@@ -23,11 +23,8 @@ pub(super) struct Memo {
     /// Visits that have not been passed down, and the number of the latest walk among them.
     visits: i64,
     last_walk: u64,
-    /// From this time on, heartbeats of reserved nodes may have moved a counter that mattered.
-    pub expires_at: Millis,
     /// Only this or `by_type` means anything, by the calculator in use.
     pub by_memory: Bounds<Megabytes>,
-    pub by_type: Box<Bounds<Resource>>,
     /// Whether it holds for any slack from `ample_slack` up. If not, it holds only for `slack`.
     is_ample: bool,
     /// Whether the visit got past the queue's gate, to its children or applications.
@@ -38,11 +35,17 @@ pub(super) struct Memo {
     pub is_waiting: bool,
     /// Whether some key below counts the visit.
     pub counts: bool,
-    /// Whether a node with `useful_room` would be treated otherwise, and the memory of that.
+    /// Whether a node with `useful_room` would be treated otherwise.
     wants_room: bool,
+    /// Whether it has an expiry or watches.
+    has_provisos: bool,
+    pub by_type: Box<Bounds<Resource>>,
+    /// The memory of `useful_room`.
     useful_mb: i64,
+    /// From this time on, heartbeats of reserved nodes may have moved a counter that mattered.
+    expires_at: Millis,
     /// Keys for which some nodes are unlike the rest.
-    pub watches: Vec<Watch>,
+    watches: Vec<Watch>,
     /// For a leaf: the keys that were offered the node, and whether that counted as a chance.
     pub offered: Vec<(AppId, KeySlot, bool)>,
 }
@@ -104,6 +107,7 @@ impl Memo {
     pub fn begin<A: Amount>(&mut self, walk: u64, slack: A) {
         (self.patience, self.expires_at, self.last_walk) = (i64::MAX, NEVER, walk);
         (self.entered, self.is_contested, self.counts, self.is_waiting, self.wants_room) = Default::default();
+        self.has_provisos = false;
         let bounds = A::bounds_mut(self);
         (bounds.slack, bounds.blocked) = (slack, A::default());
         self.watches.clear();
@@ -133,6 +137,18 @@ impl Memo {
         (self.wants_room, self.useful_mb) = (true, room.whole().memory_mb());
     }
 
+    #[inline]
+    pub fn watch(&mut self, watch: Watch) {
+        self.watches.push(watch);
+        self.has_provisos = true;
+    }
+
+    #[inline]
+    pub fn expire_by(&mut self, time: Millis) {
+        self.expires_at = self.expires_at.min(time);
+        self.has_provisos |= time < NEVER;
+    }
+
     /// The least free memory with which a node would be treated otherwise.
     #[inline]
     pub fn useful_mb(&self) -> Option<i64> {
@@ -149,14 +165,14 @@ impl Memo {
     #[inline(always)]
     pub fn include<A: Amount>(&mut self, child: &Self) -> A {
         self.patience = self.patience.min(child.patience);
-        self.expires_at = self.expires_at.min(child.expires_at);
         self.is_contested |= child.is_contested;
         self.counts |= child.counts;
         self.is_waiting |= child.is_waiting;
         if child.wants_room {
             self.want_room(A::bounds(child).useful_room);
         }
-        if !child.watches.is_empty() {
+        if child.has_provisos {
+            (self.expires_at, self.has_provisos) = (self.expires_at.min(child.expires_at), true);
             self.watches.extend_from_slice(&child.watches);
         }
         let blocked_before = A::bounds(self).blocked;
@@ -169,10 +185,9 @@ impl Memo {
     pub fn answers<A: Amount>(&mut self, calc: &Calculator, walk: &Walk<A>, slack: A, number: u64) -> bool {
         let bounds = A::bounds(self);
         let holds = self.patience > 0
-            && walk.cluster.now < self.expires_at
             && if self.is_ample { bounds.ample_slack.fits(slack, calc) } else { bounds.slack.equals(slack) }
             && !(self.wants_room && walk.room.holds(bounds.useful_room, calc))
-            && (self.watches.is_empty() || !self.singles_out(calc, walk.cluster, walk.node));
+            && (!self.has_provisos || self.meets_provisos(calc, walk.cluster, walk.node));
         if holds {
             self.repeat(1, number, slack);
         }
@@ -180,18 +195,14 @@ impl Memo {
     }
 
     #[inline(never)]
-    fn singles_out(&self, calc: &Calculator, cluster: &Cluster, node: &Node) -> bool {
-        self.watches.iter().any(|watch| watch.singles_out(calc, cluster, node))
+    fn meets_provisos(&self, calc: &Calculator, cluster: &Cluster, node: &Node) -> bool {
+        cluster.now < self.expires_at && !self.watches.iter().any(|watch| watch.singles_out(calc, cluster, node))
     }
 
     /// Whether it holds for every node without `useful_room`, for as long as nothing changes.
     #[inline]
     pub fn lets_nodes_sleep(&self) -> bool {
-        self.patience > 0
-            && !self.is_waiting
-            && !self.is_contested
-            && self.expires_at == NEVER
-            && self.watches.is_empty()
+        self.patience > 0 && !self.is_waiting && !self.is_contested && !self.has_provisos
     }
 
     /// Counts visits that were just like the latest.

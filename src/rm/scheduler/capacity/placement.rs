@@ -181,7 +181,7 @@ impl Capacity {
         if reason != Refused::NoPlace || !is_plain {
             let counts_elsewhere = memo.is_contested && patience < i64::MAX;
             patience = if counts_elsewhere || watch.singles_out(&self.calc, cluster, walk.node) { 0 } else { patience };
-            memo.watches.push(watch);
+            memo.watch(watch);
         }
         memo.patience = if bid.key.has_mixed_sizes() { 0 } else { memo.patience.min(patience) };
     }
@@ -191,8 +191,7 @@ impl Capacity {
         let state = &mut self.apps[bid.app];
         let (leaf, counters) = (state.leaf, state.attempt.key(bid.slot));
         if let Some(reserved) = &counters.reserved {
-            let memo = &mut self.lanes[walk.lane].stops[leaf.index()].memo;
-            memo.expires_at = memo.expires_at.min(reserved.current_until());
+            self.lanes[walk.lane].stops[leaf.index()].memo.expire_by(reserved.current_until());
         }
     }
 

@@ -10,33 +10,36 @@ use crate::model::{PartitionId, QueueId, Resource, prefetch, prefetch_head};
 use crate::rm::{Attempt, Cluster, java_order};
 
 /// One queue in one partition.
+// What sharing out an ideal reads comes first.
 #[derive(Clone, Debug, Default)]
+#[repr(C)]
 pub(super) struct Claim {
-    pub used: Resource,
-    pub guarantee: Resource,
-    pub max: Resource,
     /// The guarantee as a part of the partition.
     pub fraction: f32,
     /// Its rank among its siblings; 0 unless the parent orders by priority.
     pub priority: i32,
-    /// For a leaf that serves any application: the limit of a user of weight 1.
-    user_limit: Option<Resource>,
-    /// Up to date only in a round that works out ideals.
-    pub demand: Demand,
-    /// The part of its excess over the guarantee that cannot be taken, because preemption is disabled there.
-    pub locked: Resource,
-    /// The part that can.
-    loose: Resource,
-    /// Whether it is, or has below it, a leaf that is far enough over its guarantee to lose containers.
-    pub may_lose: bool,
-    /// What it ought to hold.
-    pub ideal: Resource,
-    /// For a leaf: what this round is to take from it.
-    pub target: Resource,
+    /// The leaves at or below it that are far enough over their guarantees to lose containers.
+    losers: i32,
     /// Whether it has been found to hold or want more than its ideal.
     pub is_underserved: bool,
+    pub used: Resource,
+    pub guarantee: Resource,
+    /// What it ought to hold.
+    pub ideal: Resource,
+    /// The part of its excess over the guarantee that cannot be taken, because preemption is disabled there.
+    pub locked: Resource,
+    /// Up to date only in a round that works out ideals.
+    pub demand: Demand,
+    pub max: Resource,
+    /// For a leaf: what this round is to take from it.
+    pub target: Resource,
     /// An ideal with which nothing is to be taken from any leaf below it, as long as nothing changes there.
     pub calm_at: Option<Resource>,
+    /// The part of its excess that can be taken, and the sum of that over its children.
+    loose: Resource,
+    loose_below: Resource,
+    /// For a leaf that serves any application: the limit of a user of weight 1.
+    user_limit: Option<Resource>,
 }
 
 /// What activated applications ask for, as far as their users' limits allow.
@@ -57,12 +60,13 @@ pub(super) struct Claims {
     pub underserved: Vec<Vec<QueueId>>,
     /// The leaves that had changed when this round began.
     pub changed_leaves: Vec<QueueId>,
-    /// The leaves that have had a target in this round, and the queues that have had an ideal.
+    /// The leaves that have had a target in this round, and the queues without a guarantee that have had an ideal.
     pub targeted: Vec<(QueueId, PartitionId)>,
     pub with_ideal: Vec<(QueueId, PartitionId)>,
-    /// By queue: whether what it holds, and what it asks for, must be looked at again.
+    /// By queue: whether what it holds must be looked at again.
     usage_is_stale: Vec<bool>,
-    demand_is_stale: Vec<bool>,
+    /// Those whose demand has not been added up since.
+    stale_demands: ChangedLeaves,
     /// The demand of one leaf's users while it is added up, and the users that have any.
     by_user: Vec<Option<Demand>>,
     asking_users: Vec<UserSlot>,
@@ -119,8 +123,7 @@ impl Claims {
         let mut claims = vec![Vec::new(); count];
         partitions.iter().for_each(|id| claims[id.index()].resize_with(cluster.queues.id_count(), Claim::default));
         let (usage_is_stale, underserved) = (vec![false; cluster.queues.id_count()], vec![Vec::new(); count]);
-        let demand_is_stale = usage_is_stale.clone();
-        *self = Self { partitions, claims, usage_is_stale, demand_is_stale, underserved, ..Self::default() };
+        *self = Self { partitions, claims, usage_is_stale, underserved, ..Self::default() };
         for partition in self.partitions.clone() {
             cluster.queues.iter().for_each(|id| self[(id, partition)] = Claim::of(capacity, cluster, id, partition));
         }
@@ -140,15 +143,18 @@ impl Claims {
                 self[(queue, partition)].is_underserved = false;
             }
         }
-        for queue in changed_leaves.iter().flat_map(|leaf| cluster.queues.lineage(*leaf)) {
-            (self.usage_is_stale[queue.index()], self.demand_is_stale[queue.index()]) = (true, true);
+        for &leaf in &changed_leaves {
+            cluster.queues.lineage(leaf).for_each(|queue| self.usage_is_stale[queue.index()] = true);
+            if cluster.queues.children(leaf).is_empty() {
+                self.stale_demands.insert(leaf);
+            }
         }
         self.changed_leaves = changed_leaves;
         self.note_usages(capacity, cluster, capacity.root);
         // Demand matters only to the ideals. It is dear to add up, and on an evenly loaded cluster none is needed.
         let within_queues = capacity.conf.preemption.is_some_and(|conf| conf.intra_queue.is_some());
-        if within_queues || self.partitions.iter().any(|partition| self[(capacity.root, *partition)].may_lose) {
-            self.note_demands(capacity, cluster, capacity.root);
+        if within_queues || self.partitions.iter().any(|partition| self[(capacity.root, *partition)].may_lose()) {
+            self.stale_demands.take().into_iter().for_each(|leaf| self.note_demand(capacity, cluster, leaf));
         }
     }
 
@@ -164,41 +170,41 @@ impl Claims {
         }
     }
 
+    /// Comes after the queue's children, which have passed their changes up.
     fn note_usage(&mut self, capacity: &Capacity, cluster: &Cluster, id: QueueId, partition: PartitionId) {
-        let children = cluster.queues.children(id);
-        let (mut loose_below, mut may_lose) = (Resource::ZERO, false);
-        for &child in children {
-            let child = &self[(child, partition)];
-            loose_below += child.loose;
-            may_lose |= child.may_lose;
-        }
         let claim = &mut self[(id, partition)];
-        (claim.used, claim.may_lose, claim.calm_at) = (capacity.usage(id, partition).used, may_lose, None);
+        let (old_loose, old_losers) = (claim.loose, claim.losers);
+        (claim.used, claim.calm_at) = (capacity.usage(id, partition).used, None);
         let (calc, total) = (&capacity.calc, &cluster.partitions[partition.index()].total);
         let excess = calc.max(total, claim.used - claim.guarantee, Resource::ZERO);
-        if !children.is_empty() {
-            claim.locked = if calc.less(total, &loose_below, &excess) { excess - loose_below } else { Resource::ZERO };
-            claim.loose = calc.min(total, loose_below, excess);
+        if !cluster.queues.children(id).is_empty() {
+            let below = claim.loose_below;
+            claim.locked = if calc.less(total, &below, &excess) { excess - below } else { Resource::ZERO };
+            claim.loose = calc.min(total, below, excess);
         } else if capacity.queue(id).conf.preemption_disabled {
             claim.locked = excess;
         } else {
             let dead_zone = capacity.conf.preemption.as_ref().map_or(0.0, |conf| conf.dead_zone);
             claim.loose = excess;
-            claim.may_lose = calc.less(&cluster.total, &scale(&claim.guarantee, 1.0 + dead_zone), &claim.used);
+            claim.losers = calc.less(&cluster.total, &scale(&claim.guarantee, 1.0 + dead_zone), &claim.used).into();
+        }
+        let (more_loose, more_losers) = (claim.loose - old_loose, claim.losers - old_losers);
+        if let Some(parent) = cluster.queues.parent(id) {
+            self[(parent, partition)].loose_below += more_loose;
+        }
+        if more_losers != 0 {
+            cluster.queues.lineage(id).skip(1).for_each(|above| self[(above, partition)].losers += more_losers);
         }
     }
 
-    fn note_demands(&mut self, capacity: &Capacity, cluster: &Cluster, id: QueueId) {
-        if !std::mem::take(&mut self.demand_is_stale[id.index()]) {
-            return;
-        }
-        let children = cluster.queues.children(id);
-        children.iter().for_each(|child| self.note_demands(capacity, cluster, *child));
+    fn note_demand(&mut self, capacity: &Capacity, cluster: &Cluster, leaf: QueueId) {
         for position in 0..self.partitions.len() {
             let partition = self.partitions[position];
-            let mut demand = self.own_demand(capacity, cluster, id, partition);
-            children.iter().for_each(|child| demand.add(&self[(*child, partition)].demand));
-            self[(id, partition)].demand = demand;
+            let (new, old) = (self.own_demand(capacity, cluster, leaf, partition), self[(leaf, partition)].demand);
+            let more = Demand { all: new.all - old.all, unreserved: new.unreserved - old.unreserved };
+            if !(more.all.is_zero() && more.unreserved.is_zero()) {
+                cluster.queues.lineage(leaf).for_each(|queue| self[(queue, partition)].demand.add(&more));
+            }
         }
     }
 
@@ -265,6 +271,12 @@ impl Capacity {
 }
 
 impl Claim {
+    /// Whether it is, or has below it, a leaf that may lose containers.
+    #[inline]
+    pub fn may_lose(&self) -> bool {
+        self.losers > 0
+    }
+
     /// The part that changes only with the tree.
     fn of(capacity: &Capacity, cluster: &Cluster, id: QueueId, partition: PartitionId) -> Self {
         let (queue, share) = (capacity.queue(id), &capacity.shares[(id, partition)]);

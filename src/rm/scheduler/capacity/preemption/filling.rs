@@ -110,9 +110,14 @@ struct Table<A> {
 impl Filling<'_> {
     /// Sets the ideals of the children with a guarantee, and gives what they leave to the others.
     pub fn share<A: Amount>(mut self, children: &[QueueId]) {
-        let left = self.fill(children, A::of(&self.total), false);
-        if self.less(A::default(), left) {
-            self.fill(children, left, true);
+        let is_guaranteed =
+            |queue: &QueueId| self.less(A::default(), A::of(&self.claims[(*queue, self.partition)].guarantee));
+        let (guaranteed, others): (SmallVec<QueueId, 32>, SmallVec<QueueId, 32>) =
+            children.iter().copied().partition(is_guaranteed);
+        let left = self.fill(&guaranteed, A::of(&self.total), false);
+        if !others.is_empty() && self.less(A::default(), left) {
+            self.fill(&others, left, true);
+            self.claims.with_ideal.extend(others.iter().map(|queue| (*queue, self.partition)));
         }
     }
 
@@ -127,9 +132,7 @@ impl Filling<'_> {
         let nothing = A::default();
         let mut table = Table { siblings: SmallVec::new(), hungry: Heap::default(), weights: Weights::default() };
         for &queue in children {
-            if self.less(nothing, A::of(&self.claims[(queue, self.partition)].guarantee)) != evenly {
-                pool = pool - self.seat(queue, &mut table);
-            }
+            pool = pool - self.seat(queue, &mut table);
         }
         let (mut after_first_helping, mut neediest) = (None, SmallVec::new());
         while !table.hungry.is_empty() && self.less(nothing, pool) {

@@ -3,7 +3,6 @@
 use super::super::amount::Megabytes;
 use super::super::calculator::{Calculator, scale};
 use super::Round;
-use super::claims::Claim;
 use super::filling::Filling;
 use crate::conf::capacity::Preemption;
 use crate::model::{PartitionId, QueueId, Resource};
@@ -33,9 +32,10 @@ impl Round<'_> {
 
     /// Says whether any leaf below holds more than it may keep.
     fn share_below(&mut self, parent: QueueId, partition: PartitionId, aim: Aim) -> bool {
-        let Claim { ideal: total, may_lose, ref calm_at, .. } = self.claims[(parent, partition)];
-        let children = self.cluster.queues.children(parent);
-        if children.is_empty() || !(may_lose || self.conf.intra_queue.is_some()) || *calm_at == Some(total) {
+        let (claim, children) = (&self.claims[(parent, partition)], self.cluster.queues.children(parent));
+        let total = claim.ideal;
+        if children.is_empty() || !(claim.may_lose() || self.conf.intra_queue.is_some()) || claim.calm_at == Some(total)
+        {
             return false;
         }
         let (calc, cluster) = (self.capacity.calc, &*self.cluster);
@@ -45,7 +45,6 @@ impl Round<'_> {
         } else {
             filling.share::<Megabytes>(children)
         }
-        self.claims.with_ideal.extend(children.iter().map(|child| (*child, partition)));
         let mut has_excess = self.set_targets_among(parent, partition, aim);
         for position in 0..self.cluster.queues.children(parent).len() {
             let child = self.cluster.queues.children(parent)[position];
@@ -72,7 +71,7 @@ impl Round<'_> {
         let mut has_excess = false;
         for &child in children {
             let claim = &mut self.claims[(child, partition)];
-            if !claim.may_lose || !self.capacity.queue(child).is_leaf {
+            if !claim.may_lose() || !self.capacity.queue(child).is_leaf {
                 continue;
             }
             let held = self.capacity.kept_by(child, partition);
