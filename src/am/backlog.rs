@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Topology;
 use super::line::Line;
-use crate::model::{AskKey, ContainerId, Locality, PartitionId, Resource};
+use crate::model::{AskKey, ContainerId, Locality, PartitionId, Resource, prefetch_head};
 use crate::rm::{Container, Request};
 use crate::workload::{HostRef, Tasks};
 
@@ -97,6 +97,11 @@ impl<T: Copy> Backlog<T> {
     #[inline]
     pub fn waiting(&self, line: LineId) -> u32 {
         self.lines[line.0].waiting()
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_head(self.lines.as_slice(), size_of_val(self.lines.as_slice()).min(3 * size_of::<Line<T>>()));
     }
 
     /// Gives a container back with the next call.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use crate::model::{Millis, NEVER};
+use crate::model::{Millis, NEVER, prefetch_head};
 use crate::workload::Job;
 
 /// With more stages under way than this, finding the one nearest its end costs more than it saves.
@@ -99,6 +99,12 @@ impl StageGraph {
             return 0;
         }
         self.under_way.iter().map(|stage| self.stages[*stage as usize].unfinished_tasks - 1).min().unwrap_or(0)
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_head(self.under_way.as_slice(), 1);
+        prefetch_head(self.stages.as_slice(), 1);
     }
 
     #[inline]

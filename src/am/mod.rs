@@ -129,6 +129,9 @@ pub trait Master: Send {
 
     fn plans(&self) -> Plans;
 
+    /// Its heartbeat is next, and its own fields are in the cache. It must change nothing but speed.
+    fn prefetch(&self) {}
+
     /// The time that its plans named has come. Only a heartbeat can finish the job.
     fn alarm(&mut self, now: Millis, topology: &Topology, actions: &mut Vec<Action>) {}
 

@@ -5,7 +5,7 @@ use super::by_container::ByContainer;
 use super::failures::{DEFAULT_MAX_FAILURES, Failures};
 use super::graph::StageGraph;
 use super::{Action, Assignment, Master, Plans, TaskRef, Topology};
-use crate::model::{ContainerId, Exit, Millis, Rhythm};
+use crate::model::{ContainerId, Exit, Millis, Rhythm, prefetch};
 use crate::rm::{Reply, Request};
 
 pub(super) struct StagesMaster {
@@ -74,6 +74,12 @@ impl Master for StagesMaster {
         if self.graph.is_done() {
             actions.push(Action::Finish(Ok(()), self.assignment.exit_ms));
         }
+    }
+
+    fn prefetch(&self) {
+        self.backlog.prefetch();
+        self.graph.prefetch();
+        prefetch(&self.assignment.job.stages);
     }
 
     fn plans(&self) -> Plans {

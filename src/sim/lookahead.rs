@@ -74,8 +74,10 @@ impl Engine<'_> {
 
     #[inline(always)]
     fn prepare_master(&self, app: AppId, depth: Depth) {
-        if let Some(job) = self.jobs.prefetch(app, depth).filter(|_| depth == Depth::Part) {
-            prefetch(job.master.as_ref());
+        match (self.jobs.prefetch(app, depth), depth) {
+            (Some(job), Depth::Part) => prefetch(job.master.as_ref()),
+            (Some(job), _) => job.master.prefetch(),
+            (None, _) => {}
         }
     }
 }

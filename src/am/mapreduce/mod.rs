@@ -11,7 +11,7 @@ use super::backlog::{Backlog, LineId, Shape, Ticket};
 use super::by_container::ByContainer;
 use super::failures::Failures;
 use super::{Action, Assignment, Master, Plans, TaskRef, Topology};
-use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, Resource, Rhythm};
+use crate::model::{ContainerId, Exit, Locality, Millis, NEVER, NodeId, Resource, Rhythm, prefetch};
 use crate::rm::{Container, Reply, Request};
 use crate::workload::MapReduce;
 use blacklist::Blacklist;
@@ -308,6 +308,11 @@ impl Master for MapReduceMaster {
             self.steer_reduces(now, reply.headroom, topology, actions);
         }
         self.speculate(now, topology);
+    }
+
+    fn prefetch(&self) {
+        self.backlog.prefetch();
+        prefetch(&self.assignment.job.stages);
     }
 
     fn plans(&self) -> Plans {

@@ -3,24 +3,24 @@
 //! An application joins and leaves at exact moments, and is charged what the clocks ran in between. Which clock runs
 //! is judged when a group forms and at each sample, so the cost follows the groups and not the applications.
 
+mod groups;
 mod judge;
 #[cfg(feature = "executor")]
 mod now;
 mod room;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use rustc_hash::FxHashSet;
 
+use self::groups::{Clocks, Groups, Heading};
 use self::judge::{Judge, Preference, Verdict};
 #[cfg(feature = "executor")]
 pub use self::now::WaitsNow;
 use self::room::Room;
 use super::{Cause, Obstacle, Wait};
 use crate::conf::Conf;
-use crate::model::{AppId, AppTable, Depth, InputError, Millis, PartitionId, QueueId, SizeId, UserId};
+use crate::model::{AppId, AppTable, Depth, InputError, Millis, PartitionId, QueueId, SizeId, UserId, prefetch};
 use crate::rm::{App, AttemptState, Cluster, Demand, ResourceManager};
 
 /// How often applications that wait for their ApplicationMaster can be split off from younger ones.
@@ -66,44 +66,6 @@ impl Key {
     }
 }
 
-/// Time by cause, each with the latest verdict that gave that cause.
-#[derive(Clone, Debug, Default)]
-struct Clocks(SmallVec<(Millis, Verdict), 2>);
-
-impl Clocks {
-    fn add(&mut self, ms: Millis, verdict: Verdict) {
-        match self.0.iter_mut().find(|(_, known)| known.cause == verdict.cause) {
-            Some(clock) => *clock = (clock.0 + ms, verdict),
-            None if ms > 0 => self.0.push((ms, verdict)),
-            None => {}
-        }
-    }
-
-    fn readings(&self) -> [Millis; Cause::ALL.len()] {
-        let mut readings = [0; Cause::ALL.len()];
-        self.0.iter().for_each(|(ms, verdict)| readings[verdict.cause as usize] = *ms);
-        readings
-    }
-}
-
-struct Group {
-    members: BTreeSet<AppId>,
-    verdict: Verdict,
-    /// The clocks have been run up to this moment.
-    run_until: Millis,
-    last_joined_at: Millis,
-    judged_at: Millis,
-    clocks: Clocks,
-}
-
-impl Group {
-    fn run_clock(&mut self, now: Millis) {
-        if now > self.run_until {
-            self.clocks.add(now - std::mem::replace(&mut self.run_until, now), self.verdict);
-        }
-    }
-}
-
 #[derive(Default)]
 struct Account {
     /// Its group, and that group's clocks when it joined.
@@ -120,7 +82,7 @@ pub(super) struct Blocked {
 pub(super) struct Waits {
     pub room: Room,
     judge: Judge,
-    groups: FxHashMap<Key, Group>,
+    groups: Groups,
     accounts: AppTable<Account>,
     /// Many applications meet the same obstacle, and their rows share it.
     obstacles: FxHashSet<Arc<Obstacle>>,
@@ -131,14 +93,14 @@ impl Waits {
         Ok(Self {
             room: Room::default(),
             judge: Judge::new(conf)?,
-            groups: FxHashMap::default(),
+            groups: Groups::default(),
             accounts: AppTable::default(),
             obstacles: FxHashSet::default(),
         })
     }
 
     pub(super) fn group_count(&self) -> usize {
-        self.groups.len()
+        self.groups.headings.len()
     }
 
     /// Files an application under its most urgent unmet ask, if it has one.
@@ -154,36 +116,21 @@ impl Waits {
     }
 
     fn join(&mut self, now: Millis, rm: &ResourceManager, app: AppId, key: Key) {
-        let group = self.groups.entry(key).or_insert_with(|| {
+        let readings = self.groups.join(now, app, key, || {
             self.room.refresh(rm);
-            let verdict = self.judge.verdict(rm, &mut self.room, &rm.cluster().apps[app], key.ask(), key.preference);
-            Group {
-                members: BTreeSet::new(),
-                verdict,
-                run_until: now,
-                last_joined_at: now,
-                judged_at: now,
-                clocks: Clocks::default(),
-            }
+            self.judge.verdict(rm, &mut self.room, &rm.cluster().apps[app], key.ask(), key.preference)
         });
-        group.run_clock(now);
-        group.members.insert(app);
-        group.last_joined_at = now;
-        self.accounts[app].membership = Some((key, group.clocks.readings()));
+        self.accounts[app].membership = Some((key, readings));
     }
 
     fn leave(&mut self, now: Millis, app: AppId) {
         let Some(account) = self.accounts.get_mut(app) else { return };
         let Some((key, at_joining)) = account.membership.take() else { return };
-        let group = self.groups.get_mut(&key).expect("a group lasts as long as it has members");
-        group.run_clock(now);
-        for &(ms, verdict) in group.clocks.0.iter().filter(|(ms, verdict)| *ms > at_joining[verdict.cause as usize]) {
-            account.charged.add(ms - at_joining[verdict.cause as usize], verdict);
-        }
-        group.members.remove(&app);
-        if group.members.is_empty() {
-            self.groups.remove(&key);
-        }
+        self.groups.leave(now, app, &key, |clocks| {
+            for &(ms, verdict) in clocks.0.iter().filter(|(ms, verdict)| *ms > at_joining[verdict.cause as usize]) {
+                account.charged.add(ms - at_joining[verdict.cause as usize], verdict);
+            }
+        });
     }
 
     /// Judges the groups afresh, each by its youngest member.
@@ -191,26 +138,30 @@ impl Waits {
         self.room.refresh(rm);
         let apps = &rm.cluster().apps;
         let mut seniors = Vec::new();
-        let is_crowded = self.groups.len() > CROWD;
-        let is_due =
-            |group: &Group| !is_crowded || (now - group.judged_at) * PARTS_OF_A_WAIT >= now - group.last_joined_at;
-        let due: Vec<_> = self.groups.iter_mut().filter(|(_, group)| is_due(group)).collect();
-        let youngest: Vec<AppId> = due.iter().filter_map(|(_, group)| group.members.last().copied()).collect();
-        for (position, (key, group)) in due.into_iter().enumerate() {
+        let Groups { headings, groups, .. } = &mut self.groups;
+        let is_due = |heading: &Heading| {
+            headings.len() <= CROWD || (now - heading.judged_at) * PARTS_OF_A_WAIT >= now - heading.last_joined_at
+        };
+        let due: Vec<usize> = (0..headings.len()).filter(|position| is_due(&headings[*position])).collect();
+        due.iter().for_each(|position| prefetch(&groups[*position]));
+        let youngest: Vec<AppId> =
+            due.iter().filter_map(|position| groups[*position].members.last().copied()).collect();
+        for (turn, position) in due.into_iter().enumerate() {
             for (distance, depth) in [(9, Depth::Entry), (6, Depth::Value), (3, Depth::Part)] {
-                youngest.get(position + distance).inspect(|app| rm.prefetch_standing(**app, depth));
+                youngest.get(turn + distance).inspect(|app| rm.prefetch_standing(**app, depth));
             }
-            group.judged_at = now;
+            let (key, group) = (headings[position].key, &mut groups[position]);
             let mut judge =
                 |app: &AppId| self.judge.verdict(rm, &mut self.room, &apps[*app], key.ask(), key.preference);
             group.run_clock(now);
             group.verdict = group.members.last().map_or(group.verdict, &mut judge);
             let cause = group.verdict.cause;
+            (headings[position].cause, headings[position].judged_at) = (cause, now);
             if let (Some(seniority @ ..MAX_SENIORITY), Cause::MaxRunningApps | Cause::AmLimit) = (key.seniority, cause)
             {
                 let older = group.members.iter().take(group.members.len() - 1);
                 let released = older.take_while(|app| judge(app).cause != cause);
-                seniors.extend(released.map(|app| (*app, Key { seniority: Some(seniority + 1), ..*key })));
+                seniors.extend(released.map(|app| (*app, Key { seniority: Some(seniority + 1), ..key })));
             }
         }
         seniors.sort_unstable_by_key(|(app, _)| *app);
@@ -222,14 +173,14 @@ impl Waits {
 
     /// The asks that were blocked when last judged, in no particular order.
     pub(super) fn blocked(&self) -> impl Iterator<Item = Blocked> {
-        let blocked = self.groups.iter().filter(|(_, group)| group.verdict.cause < Cause::Locality);
-        blocked.map(|(key, _)| Blocked { queue: key.queue, ask: key.ask() })
+        let blocked = self.groups.headings.iter().filter(|heading| heading.cause < Cause::Locality);
+        blocked.map(|Heading { key, .. }| Blocked { queue: key.queue, ask: key.ask() })
     }
 
     /// What holds the application back now.
     pub(super) fn cause(&self, app: AppId) -> Option<Cause> {
         let (key, _) = self.accounts.get(app)?.membership?;
-        Some(self.groups[&key].verdict.cause)
+        Some(self.groups.cause(&key))
     }
 
     /// Closes an application's account.
