@@ -14,6 +14,11 @@ pub(crate) struct Slot(u32);
 
 impl Slot {
     const NONE: Self = Self(u32::MAX);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 #[derive(Debug)]
@@ -49,14 +54,14 @@ impl<T> Index<Slot> for Arena<T> {
     type Output = T;
     #[inline]
     fn index(&self, slot: Slot) -> &T {
-        &self.values[slot.0 as usize]
+        &self.values[slot.index()]
     }
 }
 
 impl<T> IndexMut<Slot> for Arena<T> {
     #[inline]
     fn index_mut(&mut self, slot: Slot) -> &mut T {
-        &mut self.values[slot.0 as usize]
+        &mut self.values[slot.index()]
     }
 }
 

@@ -137,7 +137,22 @@ impl Cluster {
 
     /// The live containers of an application, in order of number.
     pub fn containers_of(&self, app: AppId) -> impl Iterator<Item = &Container> {
-        self.apps[app].attempt.containers.iter().map(|(_, slot)| &self.store[slot].container)
+        self.slots_of(app).map(|slot| self.container_in(slot))
+    }
+
+    #[inline]
+    pub(super) fn slots_of(&self, app: AppId) -> impl Iterator<Item = Slot> {
+        self.apps[app].attempt.containers.iter().map(|(_, slot)| slot)
+    }
+
+    #[inline]
+    pub(super) fn slots_on(&self, node: NodeId) -> &[Slot] {
+        &self.node(node).held
+    }
+
+    #[inline]
+    pub(super) fn container_in(&self, slot: Slot) -> &Container {
+        &self.store[slot].container
     }
 
     /// The application's newest live container with a number below `end`.
@@ -158,10 +173,14 @@ impl Cluster {
     /// What takes up room on a node, oldest first.
     #[inline]
     pub fn held_on(&self, node: NodeId) -> impl DoubleEndedIterator<Item = Held> + ExactSizeIterator {
-        self.node(node).held.iter().map(|slot| &self.store[*slot]).map(|record| {
-            let Container { id, size, is_master, .. } = record.container;
-            Held { id, size, is_master, has_ended: record.has_ended, is_launched: self.is_launched(record) }
-        })
+        self.slots_on(node).iter().map(|slot| self.held(*slot))
+    }
+
+    #[inline]
+    pub(super) fn held(&self, slot: Slot) -> Held {
+        let record = &self.store[slot];
+        let Container { id, size, is_master, .. } = record.container;
+        Held { id, size, is_master, has_ended: record.has_ended, is_launched: self.is_launched(record) }
     }
 
     #[inline(always)]

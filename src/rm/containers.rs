@@ -106,9 +106,14 @@ impl Cluster {
     /// What takes up room on the node, in the order in which Hadoop would walk it.
     pub fn held_in_hadoop_order(&self, node: NodeId) -> Vec<Held> {
         let mut held: Vec<Held> = self.held_on(node).collect();
-        let buckets = java_order::map_buckets(self.node(node).most_held);
-        java_order::sort_by_bucket(&mut held, buckets, |held| java_order::container_hash(held.id));
+        self.sort_as_on(node, &mut held);
         held
+    }
+
+    /// Puts some of that, given oldest first, into the same order.
+    pub(super) fn sort_as_on(&self, node: NodeId, held: &mut [Held]) {
+        let buckets = java_order::map_buckets(self.node(node).most_held);
+        java_order::sort_by_bucket(held, buckets, |held| java_order::container_hash(held.id));
     }
 
     /// Ends a live container for its application. Its node gets the room back only if it never ran there.

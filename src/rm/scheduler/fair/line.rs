@@ -44,17 +44,23 @@ impl<T: Copy> Line<T> {
 
     /// The members of this line and another in one order, each with whether it is from the other.
     #[inline]
-    pub fn merged<'a>(&'a self, other: Option<&'a Self>) -> impl Iterator<Item = (&'a Seat<T>, bool)> {
-        let (mut ours, mut theirs) = (0, 0);
-        std::iter::from_fn(move || match (self.get(ours), other.and_then(|other| other.get(theirs))) {
-            (own, Some(seat)) if own.is_none_or(|own| seat.precedence < own.precedence) => {
-                theirs += 1;
-                Some((seat, true))
-            }
-            (own, _) => {
-                ours += 1;
-                own.map(|seat| (seat, false))
-            }
+    pub fn merged<'a>(
+        &'a self,
+        other: Option<&'a Self>,
+        is_wanted: impl Fn(&T) -> bool + Copy,
+    ) -> impl Iterator<Item = (&'a Seat<T>, bool)> {
+        let wanted = |line: &'a Self, order: &'a [u32]| {
+            order
+                .iter()
+                .map(|number| &line.seats[*number as usize])
+                .filter(move |seat| is_wanted(&seat.member))
+                .peekable()
+        };
+        let mut ours = wanted(self, &self.order);
+        let mut theirs = other.map_or_else(|| wanted(self, &[]), |other| wanted(other, &other.order));
+        std::iter::from_fn(move || {
+            let goes_first = |seat: &&Seat<T>| ours.peek().is_none_or(|own| seat.precedence.is_before(&own.precedence));
+            theirs.next_if(goes_first).map(|seat| (seat, true)).or_else(|| ours.next().map(|seat| (seat, false)))
         })
     }
 
@@ -90,11 +96,6 @@ impl<T: Copy> Line<T> {
         self.seats.iter_mut().for_each(|seat| seat.precedence.seniority = seniority_of(seat.member));
     }
 
-    #[inline]
-    fn get(&self, position: usize) -> Option<&Seat<T>> {
-        self.order.get(position).map(|number| &self.seats[*number as usize])
-    }
-
     fn insert(&mut self, seat: Seat<T>) -> Ticket {
         let number = self.vacant.pop().unwrap_or(self.seats.len() as u32);
         match self.seats.get_mut(number as usize) {
@@ -109,7 +110,7 @@ impl<T: Copy> Line<T> {
     #[inline]
     fn shift(&mut self, number: u32, precedence: &Precedence) {
         let from = self.position_of(number);
-        let to = if *precedence < self.seats[number as usize].precedence {
+        let to = if precedence.is_before(&self.seats[number as usize].precedence) {
             let to = self.count_before(&self.order[..from], precedence);
             self.order.copy_within(to..from, to + 1);
             to
@@ -130,7 +131,7 @@ impl<T: Copy> Line<T> {
 
     #[inline]
     fn count_before(&self, numbers: &[u32], precedence: &Precedence) -> usize {
-        numbers.partition_point(|number| self.seats[*number as usize].precedence < *precedence)
+        numbers.partition_point(|number| self.seats[*number as usize].precedence.is_before(precedence))
     }
 
     /// Brings the joint appetite up to date after one member's has changed.

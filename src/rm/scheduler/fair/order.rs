@@ -6,11 +6,23 @@ use crate::conf::fair::SharingPolicy;
 use crate::model::{AppId, MAX_RESOURCE_TYPES, Millis, Resource};
 
 /// A place in the order of siblings: the smaller is offered a node first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Precedence {
-    /// A tuple compares without a loop, unlike an array.
-    standing: (u64, u64, u64, u64),
+    standing: [u64; 4],
     pub seniority: Seniority,
+}
+
+impl Precedence {
+    /// Compares without a branch: which part decides is hard to predict.
+    #[inline(always)]
+    pub fn is_before(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.seniority, &other.seniority);
+        let mut is_less = (ours.start_ms as u64).borrowing_sub(theirs.start_ms as u64, ours.name < theirs.name).1;
+        for part in [3, 2, 1, 0] {
+            is_less = self.standing[part].borrowing_sub(other.standing[part], is_less).1;
+        }
+        is_less
+    }
 }
 
 /// What breaks ties under every policy.
@@ -67,7 +79,7 @@ impl Scale {
             SharingPolicy::Fair => by_memory(contender),
             SharingPolicy::Drf => self.by_dominance(contender),
         };
-        Precedence { standing: standing.into(), seniority: contender.seniority }
+        Precedence { standing, seniority: contender.seniority }
     }
 
     /// Whether `usage` is below `share`: in memory, or under drf in the largest part of the cluster.

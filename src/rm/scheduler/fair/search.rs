@@ -149,7 +149,7 @@ impl Search<'_> {
         let mut allowed_masters = allowed & !leaf.barred_masters;
         let masters =
             Some(&leaf.masters).filter(|line| self.approach(&line.appetite(), allowed_masters) == Approach::Visit);
-        for (seat, is_master) in leaf.workers.merged(masters) {
+        for (seat, is_master) in leaf.workers.merged(masters, |_| true) {
             let id = seat.member.app;
             match self.approach(&seat.appetite, if is_master { allowed_masters } else { allowed }) {
                 Approach::Visit if self.cluster.apps[id].attempt.avoids(self.node) => {}

@@ -141,7 +141,7 @@ impl Fair {
             cluster.nodes[node.index()].most_held =
                 java_order::most_entries_after_collisions(cluster.node(node).most_held, hashes);
             self.settle_claim(node, app, cluster.size(size));
-            self.watch_grant(cluster, container);
+            self.watch_grant(cluster, node, app, cluster.size(size));
         }
     }
 

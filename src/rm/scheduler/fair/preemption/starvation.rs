@@ -201,10 +201,7 @@ impl Fair {
     /// It lists in `changed` those that have begun or ceased to lack anything.
     fn scan_fair_shares(&mut self, id: QueueId, now: Millis, changed: &mut Vec<AppId>) -> Resource {
         let (queue, mut sum, mut last) = (&self.queues[id], Resource::ZERO, None);
-        for (seat, _) in queue.leaf.workers.merged(Some(&queue.leaf.masters)) {
-            if now < seat.member.cools_until {
-                continue;
-            }
+        for (seat, _) in queue.leaf.workers.merged(Some(&queue.leaf.masters), |member| member.cools_until <= now) {
             let app = &mut self.apps[seat.member.app];
             let threshold = f64::from(queue.settings.fair_share_threshold);
             let owed = queue.share_of(app).map(|amount| (amount as f64 * threshold) as i64).each_min(app.demand);
@@ -265,10 +262,7 @@ impl Fair {
 
     fn share_out_min_share(&mut self, id: QueueId, mut lacking: Resource, now: Millis, changed: &mut Vec<AppId>) {
         let Queue { policy, ref mut leaf, .. } = self.queues[id];
-        for (seat, _) in leaf.workers.merged(Some(&leaf.masters)) {
-            if now < seat.member.cools_until {
-                continue;
-            }
+        for (seat, _) in leaf.workers.merged(Some(&leaf.masters), |member| member.cools_until <= now) {
             let app = &mut self.apps[seat.member.app];
             let hunger = &mut app.preemption.hunger;
             let asked = what_is_left(app.demand - app.usage, hunger.fair_share);

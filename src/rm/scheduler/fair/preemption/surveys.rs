@@ -1,85 +1,55 @@
-//! Remembers how little a search for victims could free on each node.
+//! Remembers which containers on each node could become victims.
 //!
 //! Every search starts at the same node, so the first nodes are soon picked clean, and each later search would go
-//! through all their containers again. A survey holds until an application can spare a container there that it could
-//! not spare before. Such an application is watched. Once it can spare more, its containers are added to their nodes'
-//! surveys as hopes. The first victim taken from it mostly ends those, and that is quicker to see than to survey again.
+//! through all their containers again. So a container that its application cannot spare is struck off its node's
+//! survey, and the application is watched. Once that can spare more, its containers are entered again.
 
 use smallvec::SmallVec;
 
-use crate::model::{AppId, NodeId, QueueId, Resource, SizeId, prefetch_head};
+use crate::model::{AppId, NodeId, QueueId, Resource, Slot, prefetch_head};
 use crate::rm::scheduler::fair::Fair;
 use crate::rm::scheduler::fair::state::SURVEYED_BYTES;
-use crate::rm::{Cluster, Container};
+use crate::rm::{Cluster, Held};
 
 /// The most that could be had on a node. Custom types are left out, to keep a walk over all nodes short.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Survey {
     room: MemoryAndVcores,
-    from_workers: MemoryAndVcores,
-    from_masters: MemoryAndVcores,
-    /// Containers that are not in these sums, and whose applications are not watched for them.
-    hopes: SmallVec<(AppId, SizeId), 2>,
-}
-
-/// A survey with more is dropped.
-const MOST_HOPES: usize = 8;
-
-impl Survey {
-    /// Whether the node yields less than `size`, even if it gains `more`.
-    #[inline]
-    fn falls_short(&self, size: &Resource, takes_masters: bool, more: &Resource) -> bool {
-        let Self { room, from_workers, from_masters, .. } = self;
-        (0..2).any(|i| room[i] + from_workers[i] + i64::from(takes_masters) * from_masters[i] + more[i] < size[i])
-    }
+    /// From workers, and from ApplicationMasters.
+    spare: [MemoryAndVcores; 2],
+    /// A bit for each container that is entered. Others that share a bit with one are only looked at in vain.
+    entered: [u64; 2],
 }
 
 type MemoryAndVcores = [i64; 2];
 
-fn memory_and_vcores(amount: Resource) -> MemoryAndVcores {
+/// Containers of one node, oldest first.
+pub(super) type Candidates = SmallVec<Held, 8>;
+
+fn memory_and_vcores(amount: &Resource) -> MemoryAndVcores {
     [amount.memory_mb(), amount.vcores()]
+}
+
+impl Survey {
+    #[inline]
+    fn enter(&mut self, slot: Slot, size: &Resource, is_master: bool) {
+        self.entered[slot.index() / 64 % 2] |= 1 << (slot.index() % 64);
+        (0..2).for_each(|i| self.spare[usize::from(is_master)][i] += size[i]);
+    }
+
+    #[inline]
+    fn may_list(&self, slot: Slot) -> bool {
+        self.entered[slot.index() / 64 % 2] >> (slot.index() % 64) & 1 == 1
+    }
 }
 
 impl Fair {
     /// Whether the node is known to yield less than this.
     #[inline]
     pub(super) fn yields_less(&self, node: NodeId, size: &Resource, takes_masters: bool) -> bool {
-        self.survey_of(node)
-            .is_some_and(|survey| survey.hopes.is_empty() && survey.falls_short(size, takes_masters, &Resource::ZERO))
-    }
-
-    /// The same, after a look at the node's hopes. Those that have come to nothing are watched again.
-    fn still_yields_less(&mut self, cluster: &Cluster, node: NodeId, size: &Resource, takes_masters: bool) -> bool {
-        let Some(mut survey) = self.preemption.surveys.get_mut(node.index()).and_then(Option::take) else {
-            return false;
-        };
-        let mut more = Resource::ZERO;
-        survey.hopes.retain(|&(id, size)| {
-            let (Some(app), size) = (self.apps.get(id), cluster.size(size)) else { return false };
-            let is_spare = self.keeps_share_without(app, size);
-            if is_spare {
-                more += size
-            } else {
-                self.watch(id, size)
-            }
-            is_spare
-        });
-        let falls_short = survey.falls_short(size, takes_masters, &more);
-        self.preemption.surveys[node.index()] = Some(survey);
-        falls_short
-    }
-
-    #[inline]
-    fn add_hope(&mut self, cluster: &Cluster, &Container { id, node, size, is_master, .. }: &Container) {
-        match self.preemption.surveys.get_mut(node.index()) {
-            // Few searches take ApplicationMasters, so a loose bound on them costs little.
-            Some(Some(Survey { from_masters, .. })) if is_master => {
-                (0..2).for_each(|i| from_masters[i] += cluster.size(size)[i]);
-            }
-            Some(Some(survey)) if survey.hopes.len() < MOST_HOPES => survey.hopes.push((id.app, size)),
-            Some(survey) => *survey = None,
-            None => {}
-        }
+        self.survey_of(node).is_some_and(|Survey { room, spare: [of_workers, of_masters], .. }| {
+            (0..2).any(|i| room[i] + of_workers[i] + i64::from(takes_masters) * of_masters[i] < size[i])
+        })
     }
 
     #[inline]
@@ -87,45 +57,45 @@ impl Fair {
         self.preemption.surveys.get(node.index())?.as_ref()
     }
 
-    /// A quick test that needs no order: whether there would be room if each container were judged alone. If not, it
-    /// notes what the node could yield, and watches the applications that could add to that.
-    pub(super) fn might_make_room(
+    /// The containers on a node that could each be spared alone, unless even all of them would not make room.
+    pub(super) fn survey(
         &mut self,
         cluster: &Cluster,
         node: NodeId,
         size: &Resource,
         takes_masters: bool,
-    ) -> bool {
-        if self.still_yields_less(cluster, node, size, takes_masters) {
-            return false;
-        }
-        for app in cluster.containers_on(node).filter_map(|container| self.apps.get(container.id.app)) {
+    ) -> Option<Candidates> {
+        let old = self.survey_of(node);
+        let slots = cluster.slots_on(node).iter().filter(|slot| old.is_none_or(|old| old.may_list(**slot)));
+        let listed: SmallVec<(Slot, Held), 8> = slots.map(|slot| (*slot, cluster.held(*slot))).collect();
+        for app in listed.iter().filter_map(|(_, held)| self.apps.get(held.id.app)) {
             prefetch_head(app, SURVEYED_BYTES);
         }
-        let room = self.unpromised_room(cluster, node);
-        let (mut lacking, mut spare) = (*size - room, [Resource::ZERO; 2]);
-        let mut needy = SmallVec::<(AppId, SizeId), 64>::new();
-        for held in cluster.held_on(node) {
-            if lacking.fits_in(&Resource::ZERO) {
-                break;
-            }
-            let (Some(app), amount) = (self.apps.get(held.id.app), cluster.size(held.size)) else { continue };
-            if !self.keeps_share_without(app, amount) {
-                needy.push((held.id.app, held.size));
-            } else if self.may_lose(app, &held) {
-                spare[usize::from(held.is_master)] += amount;
-                lacking -= if takes_masters || !held.is_master { amount } else { Resource::ZERO };
+        let mut room = self.unpromised_room(cluster, node);
+        let mut survey = Survey { room: memory_and_vcores(&room), spare: [[0; 2]; 2], entered: [0; 2] };
+        let mut candidates = Candidates::new();
+        for (slot, held) in listed {
+            let Some(app) = self.apps.get(held.id.app).filter(|app| self.may_lose(app, &held)) else { continue };
+            let amount = cluster.size(held.size);
+            if self.keeps_share_without(app, amount) {
+                survey.enter(slot, &amount, held.is_master);
+                candidates.push(held);
+                room += if takes_masters || !held.is_master { amount } else { Resource::ZERO };
+            } else {
+                self.watch(held.id.app, amount);
             }
         }
-        if lacking.fits_in(&Resource::ZERO) {
-            return true;
-        }
-        needy.into_iter().for_each(|(app, size)| self.watch(app, cluster.size(size)));
-        let [room, from_workers, from_masters] = [room, spare[0], spare[1]].map(memory_and_vcores);
         self.preemption.surveys.resize(cluster.nodes.len(), None);
-        self.preemption.surveys[node.index()] =
-            Some(Survey { room, from_workers, from_masters, hopes: SmallVec::new() });
-        false
+        self.preemption.surveys[node.index()] = Some(survey);
+        size.fits_in(&room).then_some(candidates)
+    }
+
+    #[inline]
+    fn enter_in_survey(&mut self, cluster: &Cluster, slot: Slot) {
+        let container = cluster.container_in(slot);
+        if let Some(Some(survey)) = self.preemption.surveys.get_mut(container.node.index()) {
+            survey.enter(slot, &cluster.size(container.size), container.is_master);
+        }
     }
 
     fn watch(&mut self, id: AppId, size: Resource) {
@@ -138,11 +108,10 @@ impl Fair {
 
     /// For an application that has just been granted a container, and already counts it.
     #[inline]
-    pub(super) fn watch_grant(&mut self, cluster: &Cluster, container: &Container) {
-        let (id, size) = (container.id.app, cluster.size(container.size));
-        if self.survey_of(container.node).is_some() {
+    pub(super) fn watch_grant(&mut self, cluster: &Cluster, node: NodeId, id: AppId, size: Resource) {
+        if let (Some(_), Some(&newest)) = (self.survey_of(node), cluster.slots_on(node).last()) {
             match self.keeps_share_without(&self.apps[id], size) {
-                true => self.add_hope(cluster, container),
+                true => self.enter_in_survey(cluster, newest),
                 false => self.watch(id, size),
             }
         }
@@ -164,25 +133,21 @@ impl Fair {
         }
     }
 
-    /// Makes hopes of the application's containers.
+    /// Enters the application's containers in their nodes' surveys again.
     pub fn stop_watching(&mut self, cluster: &Cluster, id: AppId) {
         let app = &mut self.apps[id];
         if app.preemption.watched_for.take().is_some() {
             self.queues[app.queue].leaf.preemption.watched.retain(|watched| *watched != id);
-            for container in cluster.containers_of(id) {
-                if !self.is_marked(&self.apps[id], container.id) {
-                    self.add_hope(cluster, container);
-                }
-            }
+            cluster.slots_of(id).for_each(|slot| self.enter_in_survey(cluster, slot));
         }
     }
 
     /// For a node whose room, reservation or claims may have changed.
     #[inline]
     pub fn resurvey_room(&mut self, cluster: &Cluster, node: NodeId) {
-        if self.survey_of(node).is_some() {
-            let room = memory_and_vcores(self.unpromised_room(cluster, node));
-            self.preemption.surveys[node.index()].iter_mut().for_each(|survey| survey.room = room);
+        if let Some(&survey) = self.survey_of(node) {
+            let room = memory_and_vcores(&self.unpromised_room(cluster, node));
+            self.preemption.surveys[node.index()] = Some(Survey { room, ..survey });
         }
     }
 }

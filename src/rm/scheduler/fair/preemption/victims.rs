@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::rows::Wanted;
+use super::surveys::Candidates;
 use super::what_is_left;
 use crate::model::{ContainerId, NodeId, PlaceId, Resource, SizeId};
 use crate::rm::scheduler::fair::Fair;
@@ -87,12 +88,12 @@ impl Hunt {
                 *first_unseen += 1;
             }
             let node = in_place.unwrap_or(fair.roster.hadoop_order())[passed[kept]];
-            if !fair.might_make_room(cluster, node, &size, aim.takes_masters) {
+            let Some(candidates) = fair.survey(cluster, node, &size, aim.takes_masters) else {
                 passed.remove(kept);
                 continue;
-            }
+            };
             kept += 1;
-            let Some(victims) = fair.victims_on(cluster, node, &size) else { continue };
+            let Some(victims) = fair.victims_on(cluster, node, &size, candidates) else { continue };
             if victims.masters <= usize::from(aim.takes_masters) {
                 return Some(victims);
             }
@@ -111,12 +112,16 @@ impl Fair {
     }
 
     /// Takes every container that can be spared until there is room: ApplicationMasters last, the others in reverse.
-    fn victims_on(&self, cluster: &Cluster, node: NodeId, size: &Resource) -> Option<Victims> {
-        let held = cluster.held_in_hadoop_order(node);
+    fn victims_on(&self, cluster: &Cluster, node: NodeId, size: &Resource, mut held: Candidates) -> Option<Victims> {
+        let mut room = self.unpromised_room(cluster, node);
+        // With room to begin with, the first container ends the search, whether it can be spared or not.
+        if size.fits_in(&room) {
+            held = cluster.held_on(node).collect();
+        }
+        cluster.sort_as_on(node, &mut held);
         let (workers, masters) =
             (held.iter().rev().filter(|held| !held.is_master), held.iter().filter(|held| held.is_master));
         let mut victims = Victims { node, containers: Vec::new(), masters: 0 };
-        let mut room = self.unpromised_room(cluster, node);
         for held in workers.chain(masters) {
             let Some(app) = self.apps.get(held.id.app).filter(|app| !self.is_marked(app, held.id)) else { continue };
             let of_same_app = victims.containers.iter().filter(|victim| victim.id.app == held.id.app);
@@ -140,7 +145,7 @@ impl Fair {
     }
 
     #[inline]
-    pub(super) fn is_marked(&self, app: &Tenant, id: ContainerId) -> bool {
+    fn is_marked(&self, app: &Tenant, id: ContainerId) -> bool {
         !app.preemption.marked.is_zero() && self.preemption.marked.contains(&id)
     }
 
