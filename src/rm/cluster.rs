@@ -7,7 +7,7 @@ use super::heartbeats::Wheel;
 use super::record::{Launch, Record};
 use super::recovery::Recovery;
 use super::timers::Timers;
-use super::{App, Change, Container, Held, Names, Node, NodeState, Pace, QueueTree, Reservation, Tick};
+use super::{App, Change, Container, Held, Names, Node, NodeState, Pace, QueueTree, Reservation, Tick, java_order};
 use crate::conf::Site;
 use crate::model::{
     AppId, AppTable, Arena, ContainerId, Exit, Millis, NodeId, PartitionId, PlaceId, Resource, SizeId, Slot, Spares,
@@ -63,6 +63,8 @@ pub struct Cluster {
     /// Nodes whose rank must be worked out again when the call is over.
     pub(super) touched: Vec<NodeId>,
     places: Names,
+    /// By place: Java's hash of its name.
+    place_hashes: Vec<i32>,
     users: Names,
     labels: Names,
     sizes: Vec<Resource>,
@@ -97,6 +99,7 @@ impl Cluster {
             master_turn: (0, 0),
             touched: Vec::new(),
             places: Names::starting_with("*"),
+            place_hashes: vec![java_order::string_hash("*")],
             users: Names::default(),
             labels: Names::starting_with(""),
             sizes: vec![Resource::ZERO],
@@ -230,7 +233,16 @@ impl Cluster {
     }
 
     pub fn intern_place(&mut self, name: &str) -> PlaceId {
-        PlaceId(self.places.intern(name))
+        let place = PlaceId(self.places.intern(name));
+        if place.index() == self.place_hashes.len() {
+            self.place_hashes.push(java_order::string_hash(name));
+        }
+        place
+    }
+
+    #[inline]
+    pub(super) fn place_hash(&self, place: PlaceId) -> i32 {
+        self.place_hashes[place.index()]
     }
 
     pub fn place_name(&self, place: PlaceId) -> &str {
@@ -274,6 +286,11 @@ impl Cluster {
     #[inline]
     pub fn poke(&mut self, node: NodeId) {
         self.wheel.poke(node);
+    }
+
+    /// The same for each node that the application has reserved.
+    pub(super) fn poke_reserved_nodes(&mut self, app: AppId) {
+        self.wheel.poke_all(&self.apps[app].attempt.reserved_nodes);
     }
 
     /// How many periodic heartbeats of this node have been left out so far, in all. Always 0 unless skipping.

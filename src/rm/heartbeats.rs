@@ -243,6 +243,15 @@ impl Wheel {
         self.update(node, |pulse| pulse.is_poked = true);
     }
 
+    /// Fetches a few nodes at a time, so that their cache misses overlap.
+    pub fn poke_all(&mut self, nodes: &[NodeId]) {
+        for nodes in nodes.chunks(8) {
+            nodes.iter().for_each(|node| self.prefetch_pulse(*node));
+            nodes.iter().for_each(|node| self.prefetch_slot(*node));
+            nodes.iter().for_each(|node| self.poke(*node));
+        }
+    }
+
     /// Notes that the node's heartbeat is being delivered now. One that will be ranked again is not filed until then.
     #[inline]
     pub fn beat(&mut self, node: NodeId, periodic: bool, will_be_ranked: bool) {

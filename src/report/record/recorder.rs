@@ -319,7 +319,9 @@ impl Observer for Recorder<'_, '_> {
     }
 
     fn prefetch(&self, app: AppId, depth: Depth) {
-        self.ledgers.prefetch(app, depth);
+        if let Some(ledger) = self.ledgers.prefetch(app, depth).filter(|_| depth == Depth::Part) {
+            self.usage.prefetch(ledger.queue);
+        }
     }
 
     fn prefetch_node(&self, node: NodeId) {

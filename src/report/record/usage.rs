@@ -1,7 +1,7 @@
 //! What each queue holds and asks for over time. The steps of the timeline double as the run grows.
 
 use super::gauge::Gauge;
-use crate::model::{Millis, QueueId, Resource};
+use crate::model::{Millis, QueueId, Resource, prefetch};
 use crate::report::{Load, QueueSummary, QueueTimeline, Timeline, Utilisation, ratio};
 
 /// A timeline has between half of this and this many steps, unless the run is short.
@@ -78,6 +78,11 @@ impl Usage {
             self.queues.resize_with(queue.index() + 1, QueueUsage::default);
         }
         &mut self.queues[queue.index()]
+    }
+
+    #[inline]
+    pub(super) fn prefetch(&self, queue: QueueId) {
+        self.queues.get(queue.index()).inspect(|usage| prefetch(*usage));
     }
 
     /// Closes the steps that ended before `now`. Must come before any change at that moment.

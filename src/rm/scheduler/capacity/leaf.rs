@@ -8,7 +8,7 @@ use super::by_partition::ByPartition;
 use super::users::{Among, Terms, Users};
 use super::{Capacity, sorted};
 use crate::conf::capacity::AppOrder;
-use crate::model::{AppId, PartitionId, QueueId, Resource};
+use crate::model::{AppId, PartitionId, QueueId, Resource, prefetch};
 use crate::rm::Cluster;
 
 /// An application's place in an order. The smallest is served first.
@@ -74,6 +74,13 @@ impl Capacity {
     #[inline]
     pub(super) fn leaf_mut(&mut self, queue: QueueId) -> &mut Leaf {
         &mut self.leaves[queue.index()]
+    }
+
+    /// Starts fetching what a change in its usage touches.
+    #[inline]
+    pub(super) fn prefetch_leaf(&self, queue: QueueId) {
+        self.leaf(queue).users.prefetch_totals();
+        prefetch(&self.usage(queue, PartitionId::DEFAULT).used);
     }
 
     /// Takes in a leaf's settings.

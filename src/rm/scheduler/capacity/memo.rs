@@ -161,23 +161,31 @@ impl Memo {
         slack - A::bounds(self).blocked
     }
 
-    /// Takes on the conditions of the next child's memo. Returns the slack with which that child has ample.
+    /// Takes on the conditions of the children's memos. Returns the room with which each child has ample slack.
     #[inline(always)]
-    pub fn include<A: Amount>(&mut self, child: &Self) -> A {
-        self.patience = self.patience.min(child.patience);
-        self.is_contested |= child.is_contested;
-        self.counts |= child.counts;
-        self.is_waiting |= child.is_waiting;
-        if child.wants_room {
-            self.want_room(A::bounds(child).useful_room);
+    pub fn include<'a, A: Amount>(&mut self, children: impl Iterator<Item = &'a Self>) -> A {
+        let (mut patience, mut is_contested, mut counts, mut is_waiting) = (self.patience, false, false, false);
+        let (mut blocked, mut ample_room, mut useful_room) = (A::default(), A::default(), None::<A>);
+        for child in children {
+            let bounds = A::bounds(child);
+            patience = patience.min(child.patience);
+            is_contested |= child.is_contested;
+            counts |= child.counts;
+            is_waiting |= child.is_waiting;
+            ample_room = ample_room.each_max(blocked + bounds.ample_slack);
+            blocked = blocked + bounds.blocked;
+            if child.wants_room {
+                useful_room = Some(useful_room.map_or(bounds.useful_room, |room| room.each_min(bounds.useful_room)));
+            }
+            if child.has_provisos {
+                (self.expires_at, self.has_provisos) = (self.expires_at.min(child.expires_at), true);
+                self.watches.extend_from_slice(&child.watches);
+            }
         }
-        if child.has_provisos {
-            (self.expires_at, self.has_provisos) = (self.expires_at.min(child.expires_at), true);
-            self.watches.extend_from_slice(&child.watches);
-        }
-        let blocked_before = A::bounds(self).blocked;
-        A::bounds_mut(self).blocked = blocked_before + A::bounds(child).blocked;
-        blocked_before + A::bounds(child).ample_slack
+        (self.patience, self.is_contested, self.counts, self.is_waiting) = (patience, is_contested, counts, is_waiting);
+        (self.entered, A::bounds_mut(self).blocked) = (true, blocked);
+        useful_room.into_iter().for_each(|room| self.want_room(room));
+        ample_room
     }
 
     /// Counts a visit, if with this slack and node it would go as the remembered one did, and says whether it would.

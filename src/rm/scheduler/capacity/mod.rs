@@ -52,7 +52,8 @@ use super::{Admission, Limit, Policy, QueueView, Sent, check_size};
 use crate::conf::Conf;
 use crate::conf::capacity::{CapacityConf, Directory};
 use crate::model::{
-    AppId, AppTable, Depth, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource, prefetch, prefetch_head,
+    AppId, AppTable, Ask, Depth, InputError, Millis, NEVER, NodeId, PartitionId, QueueId, Resource, prefetch,
+    prefetch_head,
 };
 use crate::rm::{App, Cluster, Container, Demand, DemandChange, Rank, Refusal, Submission, Tick, java_order};
 
@@ -160,6 +161,11 @@ impl Policy for Capacity {
         if cluster.apps[app].attempt.master.is_some() {
             self.demand_restated(app);
         }
+    }
+
+    /// Even rows that change nothing bring another sweep, whose offers count toward delays.
+    fn asks_stored(&mut self, _: &mut Cluster, _: AppId, _: &[Ask]) {
+        self.version += 1;
     }
 
     fn master_called(&mut self, cluster: &mut Cluster, app: AppId, sent: Sent) {
@@ -280,8 +286,8 @@ impl Policy for Capacity {
         match depth {
             Depth::Entry => _ = self.apps.prefetch(app, depth),
             Depth::Value => _ = self.apps.get(app).inspect(|state| prefetch_head(*state, 1)),
-            Depth::Part => _ = self.apps.get(app).inspect(|state| self.leaf(state.leaf).users.prefetch(state.user)),
-            Depth::Detail => {}
+            Depth::Part => _ = self.apps.get(app).inspect(|state| self.prefetch_leaf(state.leaf)),
+            Depth::Detail => _ = self.apps.get(app).inspect(|state| self.leaf(state.leaf).users.prefetch(state.user)),
         }
     }
 

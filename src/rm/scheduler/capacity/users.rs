@@ -1,6 +1,7 @@
 //! The users of one leaf, and how much each of them may hold.
 
 use std::collections::BTreeMap;
+use std::mem::offset_of;
 
 use rustc_hash::FxHashMap;
 
@@ -59,6 +60,7 @@ pub(super) struct User {
 }
 
 #[derive(Clone, Debug, Default)]
+#[repr(C)]
 struct Totals {
     used_by_active: Resource,
     /// A running sum of the users' ratios, which drifts as Hadoop's does.
@@ -95,24 +97,26 @@ pub(super) struct Terms<'a> {
     pub total: &'a Resource,
 }
 
+// What a container touches comes first.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(super) struct Users {
     records: Vec<User>,
-    totals: ByPartition<Totals>,
     /// Rises with every change that makes Hadoop work the limits out again.
     version: u64,
     pub changed_at: MasterTurn,
-    /// The users who exist and those who are active, in order of arrival, with the most that there have been.
-    present: (Vec<UserSlot>, usize),
-    active: (Vec<UserSlot>, usize),
+    pub waiting: WaitingUsers,
+    totals: ByPartition<Totals>,
     active_weight: f32,
     has_weights: bool,
     /// Whether a user may be forgotten who still has activated applications, as when a held attempt leaves.
     pub may_miscount: bool,
+    /// The users who exist and those who are active, in order of arrival, with the most that there have been.
+    present: (Vec<UserSlot>, usize),
+    active: (Vec<UserSlot>, usize),
     /// Each with the version that it holds for.
     bars: Vec<(u64, Bar)>,
     asking_users: u32,
-    pub waiting: WaitingUsers,
     slots: FxHashMap<UserId, UserSlot>,
 }
 
@@ -171,6 +175,11 @@ impl Users {
     #[inline]
     pub fn prefetch(&self, slot: UserSlot) {
         prefetch_head(&self.records[slot], 1);
+    }
+
+    #[inline]
+    pub fn prefetch_totals(&self) {
+        prefetch_head(self, offset_of!(Self, totals) + offset_of!(Totals, cached));
     }
 
     /// Makes the user exist.

@@ -3,7 +3,7 @@
 use super::Capacity;
 use super::amount::Amount;
 use super::gates::Gate;
-use super::lane::Route;
+use super::lane::{Route, Stop};
 use super::placement::{Answer, Proposal, Room};
 use super::users::{Among, Bar};
 use crate::model::{AppId, NodeId, PartitionId, QueueId, Resource};
@@ -120,15 +120,10 @@ impl Capacity {
     #[inline]
     fn sum_up_children<A: Amount>(&mut self, lane: usize, parent: QueueId) -> A {
         let stops = &mut self.lanes[lane].stops[..];
-        stops[parent.index()].memo.entered = true;
-        let mut ample_room = A::default();
-        for position in 0..stops[parent.index()].order.len() {
-            let id = stops[parent.index()].order[position].queue();
-            let [above, child] =
-                stops.get_disjoint_mut([parent.index(), id.index()]).expect("a child is not its parent");
-            ample_room = ample_room.each_max(above.memo.include(&child.memo));
-        }
-        ample_room
+        // A queue has a higher id than its parent.
+        let (up_to_parent, later) = stops.split_at_mut(parent.index() + 1);
+        let Stop { memo, order, .. } = &mut up_to_parent[parent.index()];
+        memo.include(order.iter().map(|turn| &later[turn.queue().index() - parent.index() - 1].memo))
     }
 
     #[inline(never)]

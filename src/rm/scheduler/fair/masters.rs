@@ -48,21 +48,21 @@ impl Fair {
     /// Keeps offers away from all in the application's leaf that wait for an ApplicationMaster of the same size.
     pub(super) fn bar_masters_like(&mut self, cluster: &Cluster, id: AppId, available: &Resource) {
         let (leaf, size_id) = (self.apps[id].queue, cluster.apps[id].master_ask.size);
-        let (queue, size) = (&mut self.queues[leaf], cluster.size(size_id));
+        let (queue, size) = (&self.queues[leaf], cluster.size(size_id));
         let Some(resource) = queue.broken_master_limit(size, available) else { return };
-        queue.leaf.barred_masters |= self.sizes.of(size_id).own_bit();
         let part = queue.settings.max_am_share.map_or(0.0, f64::from);
         if queue.share[resource] == 0 && available[resource] < queue.max[resource] && part > 0.0 {
             let needed = queue.leaf.master_usage[resource] + size[resource];
             let at_least = (((needed - 1) as f64 / part) as i64).max(available[resource] + 1);
             self.awaited_room.0[resource].insert((at_least, leaf));
         }
+        self.queues.barred_masters[leaf.index()] |= self.sizes.of(size_id).own_bit();
         self.reseat_lineage(leaf);
     }
 
     /// Lets offers try the leaf's waiting ApplicationMasters again, because its limit may have room.
     pub(super) fn unbar_masters(&mut self, cluster: &mut Cluster, leaf: QueueId) {
-        if std::mem::take(&mut self.queues[leaf].leaf.barred_masters) != 0 {
+        if std::mem::take(&mut self.queues.barred_masters[leaf.index()]) != 0 {
             self.rest.disturb();
             self.reseat_lineage(leaf);
             let claimants = self.queues[leaf].leaf.preemption.claimants();

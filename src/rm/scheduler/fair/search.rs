@@ -121,7 +121,7 @@ impl Search<'_> {
         let queue = &self.queues[id];
         let allowed = allowed_above & queue.allowed;
         if queue.is_leaf {
-            return self.visit_leaf(&queue.leaf, allowed);
+            return self.visit_leaf(&queue.leaf, allowed, self.queues.barred_masters[id.index()]);
         }
         if queue.has_weightless_child && queue.policy == SharingPolicy::Drf && queue.children.iter().nth(1).is_some() {
             return self.visit_unordered_children(id, allowed);
@@ -144,9 +144,9 @@ impl Search<'_> {
     }
 
     #[inline]
-    fn visit_leaf(&mut self, leaf: &Leaf, allowed: SizeMask) -> Option<Choice> {
+    fn visit_leaf(&mut self, leaf: &Leaf, allowed: SizeMask, barred_masters: SizeMask) -> Option<Choice> {
         self.is_within_limits = allowed & self.large_enough == ALL_SIZES;
-        let mut allowed_masters = allowed & !leaf.barred_masters;
+        let mut allowed_masters = allowed & !barred_masters;
         let masters =
             Some(&leaf.masters).filter(|line| self.approach(&line.appetite(), allowed_masters) == Approach::Visit);
         for (seat, is_master) in leaf.workers.merged(masters, |_| true) {

@@ -172,7 +172,10 @@ impl Fair {
     fn joint_appetite(&self, id: QueueId) -> Appetite {
         let queue = &self.queues[id];
         let members = match queue.is_leaf {
-            true => queue.leaf.workers.appetite() | queue.leaf.masters.appetite().within(!queue.leaf.barred_masters),
+            true => {
+                queue.leaf.workers.appetite()
+                    | queue.leaf.masters.appetite().within(!self.queues.barred_masters[id.index()])
+            }
             false => queue.children.appetite(),
         };
         if queue.allowed == ALL_SIZES {

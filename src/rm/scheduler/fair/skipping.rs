@@ -98,9 +98,7 @@ impl Fair {
         let app = &mut self.apps[id];
         if std::mem::take(&mut app.is_sleeper) {
             self.queues[app.queue].leaf.sleepers.retain(|sleeper| *sleeper != id);
-            for position in 0..cluster.apps[id].attempt.reserved_nodes.len() {
-                cluster.poke(cluster.apps[id].attempt.reserved_nodes[position]);
-            }
+            cluster.poke_reserved_nodes(id);
         }
     }
 

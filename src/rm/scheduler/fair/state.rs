@@ -56,8 +56,6 @@ pub(super) struct Leaf {
     pub masters: Line<Member>,
     /// The other applications that want something.
     pub workers: Line<Member>,
-    /// The sizes that are known to break the limit on ApplicationMasters.
-    pub barred_masters: SizeMask,
     pub master_usage: Resource,
     /// By start, then by arrival in this map.
     pub runnable: BTreeMap<(Millis, u64), AppId>,
@@ -149,16 +147,21 @@ impl Queue {
 
 /// The queues, by id. One that a refresh deleted keeps its entry, empty.
 #[derive(Debug, Default)]
-pub(super) struct Queues(Vec<Queue>);
+pub(super) struct Queues {
+    by_id: Vec<Queue>,
+    /// By id: the sizes that are known to break a leaf's limit on ApplicationMasters. A heartbeat can read hundreds.
+    pub barred_masters: Vec<SizeMask>,
+}
 
 impl Queues {
     /// Stores a queue whose id is the next one, or one used before.
     pub fn put(&mut self, id: QueueId, queue: Queue) {
         // After a restart, the cluster still knows the ids of queues that are gone.
-        while self.0.len() <= id.index() {
-            self.0.push(Queue::new(None, false, QueueSettings::default()));
+        while self.by_id.len() <= id.index() {
+            self.by_id.push(Queue::new(None, false, QueueSettings::default()));
+            self.barred_masters.push(0);
         }
-        self.0[id.index()] = queue;
+        (self.by_id[id.index()], self.barred_masters[id.index()]) = (queue, 0);
     }
 
     /// The queue itself, then each ancestor up to the root.
@@ -178,14 +181,14 @@ impl Index<QueueId> for Queues {
     type Output = Queue;
     #[inline]
     fn index(&self, id: QueueId) -> &Queue {
-        &self.0[id.index()]
+        &self.by_id[id.index()]
     }
 }
 
 impl IndexMut<QueueId> for Queues {
     #[inline]
     fn index_mut(&mut self, id: QueueId) -> &mut Queue {
-        &mut self.0[id.index()]
+        &mut self.by_id[id.index()]
     }
 }
 

@@ -18,10 +18,10 @@ pub(super) struct NodeClaims {
     claimants: Vec<Claimant>,
     /// Those whose claims may have become invalid since the node's last heartbeat.
     doubted: Vec<AppId>,
+    total: Resource,
     has_lapsed: bool,
     /// That of attempts which have ended. It counts as claimed until the node's next heartbeat.
     lapsed: Resource,
-    total: Resource,
 }
 
 /// The part that every heartbeat reads.
@@ -54,7 +54,7 @@ impl Fair {
     /// Whether it is known to be over its leaf's limit on ApplicationMasters.
     #[inline]
     fn is_barred(&self, claimant: &Claimant) -> bool {
-        let barred = self.queues[claimant.leaf].leaf.barred_masters;
+        let barred = self.queues.barred_masters[claimant.leaf.index()];
         claimant.awaited_master.is_some_and(|size| barred & self.sizes.of(size).bit != 0)
     }
 

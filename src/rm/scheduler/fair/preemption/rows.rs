@@ -172,7 +172,7 @@ impl KeyRows {
         if self.log.is_empty() {
             return;
         }
-        let hash = |place: PlaceId| java_order::string_hash(cluster.place_name(place));
+        let hash = |place: PlaceId| cluster.place_hash(place);
         let (mut sent, mut seen) = (Vec::new(), FxHashSet::default());
         for step in self.log.drain(..).map(Logged::step) {
             match step {
