@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Topology;
 use super::line::Line;
-use crate::model::{AskKey, ContainerId, Locality, PartitionId, Resource, prefetch_head};
+use crate::model::{AskKey, ContainerId, Locality, PartitionId, Resource, prefetch};
 use crate::rm::{Container, Request};
 use crate::workload::{HostRef, Tasks};
 
@@ -99,9 +99,10 @@ impl<T: Copy> Backlog<T> {
         self.lines[line.0].waiting()
     }
 
+    /// Few jobs have more than three lines.
     #[inline]
     pub fn prefetch(&self) {
-        prefetch_head(self.lines.as_slice(), size_of_val(self.lines.as_slice()).min(3 * size_of::<Line<T>>()));
+        prefetch(&self.lines[..self.lines.len().min(3)]);
     }
 
     /// Gives a container back with the next call.

@@ -75,7 +75,7 @@ pub(crate) struct Roll {
     /// The most at once, which decides Hadoop's order of them.
     most: u32,
     /// Those with lower numbers: survivors of a restart, and the few that outlived the rest of their time.
-    stragglers: Option<Box<BTreeMap<u64, Slot>>>,
+    stragglers: BTreeMap<u64, Slot>,
 }
 
 impl Roll {
@@ -96,7 +96,7 @@ impl Roll {
     pub fn entry(&self, number: u64) -> Option<&Slot> {
         match number.checked_sub(self.first_number) {
             Some(position) => self.slots.get(position as usize),
-            None => self.stragglers.as_ref()?.get(&number),
+            None => self.stragglers.get(&number),
         }
     }
 
@@ -115,7 +115,7 @@ impl Roll {
                 self.slots.resize(position, Slot::NONE);
                 self.slots.push(slot);
             }
-            None => _ = self.stragglers.get_or_insert_default().insert(number, slot),
+            None => _ = self.stragglers.insert(number, slot),
         }
         self.len += 1;
         self.most = self.most.max(self.len);
@@ -125,7 +125,7 @@ impl Roll {
     pub fn remove(&mut self, number: u64) -> Option<Slot> {
         let slot = match number.checked_sub(self.first_number) {
             Some(position) => std::mem::replace(self.slots.get_mut(position as usize)?, Slot::NONE),
-            None => self.stragglers.as_mut()?.remove(&number)?,
+            None => self.stragglers.remove(&number)?,
         };
         self.len -= u32::from(slot != Slot::NONE);
         Some(slot).filter(|slot| *slot != Slot::NONE)
@@ -134,17 +134,13 @@ impl Roll {
     /// In order of number.
     pub fn iter(&self) -> impl Iterator<Item = (u64, Slot)> {
         let listed = (self.first_number..).zip(self.slots.iter().copied()).filter(|(_, slot)| *slot != Slot::NONE);
-        self.stragglers
-            .iter()
-            .flat_map(|by_number| by_number.iter())
-            .map(|(number, slot)| (*number, *slot))
-            .chain(listed)
+        self.stragglers.iter().map(|(number, slot)| (*number, *slot)).chain(listed)
     }
 
     /// The one with the highest number below `end`.
     pub fn last_below(&self, end: u64) -> Option<Slot> {
         let listed = &self.slots[..self.slots.len().min(end.saturating_sub(self.first_number) as usize)];
-        let straggler = || self.stragglers.as_ref()?.range(..end).next_back().map(|(_, slot)| slot);
+        let straggler = || self.stragglers.range(..end).next_back().map(|(_, slot)| slot);
         listed.iter().rfind(|slot| **slot != Slot::NONE).or_else(straggler).copied()
     }
 
@@ -152,7 +148,7 @@ impl Roll {
     fn start_from(&mut self, number: u64) {
         let dropped = self.slots.len().min((number - self.first_number) as usize);
         let live = (self.first_number..).zip(self.slots.drain(..dropped)).filter(|(_, slot)| *slot != Slot::NONE);
-        self.stragglers.get_or_insert_default().extend(live);
+        self.stragglers.extend(live);
         self.first_number = number;
     }
 }

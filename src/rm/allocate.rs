@@ -26,9 +26,8 @@ impl ResourceManager {
 
         // A container released in this call is reported in the next.
         let attempt = &mut self.cluster.apps[id].attempt;
-        self.cluster
-            .spare_ends
-            .take_back(std::mem::replace(&mut self.reply.completed, std::mem::take(&mut attempt.completed)));
+        std::mem::swap(&mut self.reply.completed, &mut attempt.completed);
+        self.cluster.spare_ends.take_back(std::mem::take(&mut attempt.completed));
         if attempt.state == AttemptState::Finishing {
             return Ok(());
         }
@@ -81,7 +80,7 @@ impl ResourceManager {
     }
 
     /// Stores the `*` rows last, because one of 0 also deletes the other rows that come with it. Says whether any
-    /// row has changed: after a grant, an ApplicationMaster mostly sends what the table has already.
+    /// row has changed: after a grant, an ApplicationMaster often sends what the table has already.
     fn store_asks(&mut self, id: AppId, asks: &[Ask], terms: &[Terms]) -> bool {
         let table = &mut self.cluster.apps[id].attempt.asks;
         let mut totals: SmallVec<(KeySlot, Row, PartitionId), 4> = SmallVec::new();

@@ -198,6 +198,7 @@ pub trait Policy: Send {
 pub struct Sent {
     /// Host, rack or `*` rows.
     pub rows: bool,
+    /// Hosts or racks on the blacklist.
     pub blacklist: bool,
 }
 
