@@ -89,7 +89,7 @@ pub fn app_facts(app: &AppInfo) -> Vec<(&'static str, String)> {
 
 /// A wait cause, with the numbers and the setting behind it.
 pub fn explained(wait: &Obstacle) -> String {
-    let mut text = format!("{}: {}. It asks for {}", wait.cause, wait.cause.meaning(), wait.ask);
+    let mut text = format!("{}: {}. It asks for {}", wait.cause, wait.meaning(), wait.ask);
     text.extend(wait.limit.zip(wait.held).map(|(limit, held)| format!(", and {held} of {limit} are in use")));
     text.extend(wait.setting.as_ref().map(|setting| format!(". The setting is {setting}")));
     text + "."

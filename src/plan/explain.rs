@@ -12,7 +12,7 @@ use super::{Effect, GroupEffect, Progress, Verdict, in_parallel, simulate_seeds}
 use crate::conf::Site;
 use crate::model::units::format_duration;
 use crate::model::{InputError, Millis, nearest};
-use crate::report::{AppRow, AppState, Cause, Measures, RunReport, Summary, counted};
+use crate::report::{AppRow, AppState, Cause, Measures, Obstacle, RunReport, Summary, counted};
 use crate::scenario::{Change, Factor, Study, is_within};
 
 /// The seeds with which each change is tried, unless the scenario says.
@@ -251,7 +251,9 @@ struct Deadlock<'a> {
 
 impl<'a> Deadlock<'a> {
     fn find(report: &'a RunReport, focus: &[&AppRow]) -> Option<Self> {
-        let is_stuck = |app: &&AppRow| app.state == AppState::Unfinished;
+        let is_stuck = |app: &&AppRow| {
+            app.state == AppState::Unfinished && !app.main_obstacle().is_some_and(Obstacle::lacks_nodes)
+        };
         let started: Vec<&AppRow> = report.apps.iter().filter(is_stuck).filter(|app| app.start_ms.is_some()).collect();
         let queue = &*started.first().filter(|_| focus.iter().any(is_stuck))?.queue;
         Some(Self { started: started.len(), queue })

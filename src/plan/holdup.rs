@@ -95,7 +95,9 @@ impl Holdup {
     pub(super) fn rank(apps: &[&AppRow], settings: &Settings) -> Vec<Self> {
         let mut by_limit: BTreeMap<_, (Millis, &AppRow, &Wait)> = BTreeMap::new();
         for (app, wait) in apps.iter().flat_map(|app| app.waits.iter().map(move |wait| (*app, wait))) {
-            let so_far = by_limit.entry((wait.obstacle.cause, &wait.obstacle.setting)).or_insert((0, app, wait));
+            let so_far = by_limit
+                .entry((wait.obstacle.cause, &wait.obstacle.setting, &wait.obstacle.label))
+                .or_insert((0, app, wait));
             so_far.0 += wait.ms;
             if wait.ms > so_far.2.ms {
                 (so_far.1, so_far.2) = (app, wait);
@@ -123,9 +125,11 @@ impl Holdup {
 
     /// The cause with its numbers and setting, to follow "because".
     pub(super) fn reason(&self) -> String {
-        let Obstacle { cause, ask, queue, limit, held, .. } = &self.obstacle;
+        let Obstacle { cause, ask, queue, label, limit, held, .. } = &self.obstacle;
         let (limit_word, held_word) = match cause {
-            Cause::ClusterFull | Cause::Fragmentation => ("cluster", "allocated"),
+            Cause::ClusterFull | Cause::Fragmentation => {
+                (if label.is_some() { "partition" } else { "cluster" }, "allocated")
+            }
             Cause::MaxRunningApps => ("limit", "running"),
             _ => ("limit", "held"),
         };
@@ -134,7 +138,12 @@ impl Holdup {
             numbers.iter().filter_map(|(word, amount)| Some(format!("{word} {}", (**amount)?))).collect();
         let queue = queue.as_ref().unwrap_or(&self.app_queue);
         let setting = self.source.as_ref().map(|source| format!(" The setting is {source}.")).unwrap_or_default();
-        format!("{} (`{cause}`). For `{}` in `{queue}`: {}.{setting}", cause.meaning(), self.app, numbers.join(", "))
+        format!(
+            "{} (`{cause}`). For `{}` in `{queue}`: {}.{setting}",
+            self.obstacle.meaning(),
+            self.app,
+            numbers.join(", ")
+        )
     }
 }
 

@@ -32,6 +32,7 @@ impl Situation<'_> {
     /// Remedies for a holdup, without those that are in force already.
     pub(super) fn against(&self, holdup: &Holdup) -> Vec<Remedy> {
         let remedies = match holdup.obstacle.cause {
+            Cause::ClusterFull if holdup.obstacle.lacks_nodes() => Vec::new(),
             Cause::ClusterFull => [vec![self.more_nodes()], self.sharing(&holdup.app_queue)].concat(),
             Cause::Fragmentation => vec![self.more_nodes()],
             Cause::MaxRunningApps | Cause::AmLimit | Cause::UserLimit | Cause::QueueMax => looser(holdup),

@@ -115,7 +115,11 @@ impl AppRow {
 
     /// The cause with the most time.
     pub fn main_wait_cause(&self) -> Option<Cause> {
-        self.waits.iter().min_by_key(|wait| Reverse(wait.ms)).map(|wait| wait.obstacle.cause)
+        self.main_obstacle().map(|obstacle| obstacle.cause)
+    }
+
+    pub(crate) fn main_obstacle(&self) -> Option<&Obstacle> {
+        self.waits.iter().min_by_key(|wait| Reverse(wait.ms)).map(|wait| &*wait.obstacle)
     }
 
     /// Whether it succeeded in time, if it has a deadline.

@@ -74,12 +74,34 @@ pub struct Obstacle {
     pub ask: Amount,
     /// The queue whose limit it is, which can be an ancestor of the application's.
     pub queue: Option<String>,
+    /// For `cluster-full` and `fragmentation`, the partition's label, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// The key behind the limit, as a scenario's `[set]` writes it.
     pub setting: Option<String>,
     /// What is allowed. For `cluster-full` and `fragmentation`, the partition's size.
     pub limit: Option<Amount>,
     /// What counts against the limit.
     pub held: Option<Amount>,
+}
+
+impl Obstacle {
+    /// Whether the partition that was asked for had no nodes at all.
+    pub fn lacks_nodes(&self) -> bool {
+        self.cause == Cause::ClusterFull && matches!(self.limit, Some(Amount::Resources { memory_mb: 0, .. }))
+    }
+
+    /// A clause that can follow "because". It is more exact than the cause's where only a partition lacked room.
+    pub fn meaning(&self) -> String {
+        match (&self.label, self.lacks_nodes()) {
+            (Some(label), true) => format!("no node had the label `{label}`"),
+            (None, true) => "no node without a label was in service".into(),
+            (Some(label), _) if self.cause == Cause::ClusterFull => {
+                format!("the nodes with the label `{label}` were full")
+            }
+            _ => self.cause.meaning().into(),
+        }
+    }
 }
 
 /// What a limit counts.

@@ -69,8 +69,9 @@ impl RunReport {
         let outcome = |(state, verb): (AppState, &str)| {
             let apps: Vec<&AppRow> = self.apps.iter().filter(|app| app.state == state).collect();
             let first = apps.first()?;
-            let held_back = first.main_wait_cause().map(|cause| cause.meaning());
-            let why = first.reason.as_deref().or(held_back).map(|why| format!(": {}", why.trim_end_matches('.')));
+            let held_back = first.main_obstacle().map(Obstacle::meaning);
+            let why =
+                first.reason.as_deref().or(held_back.as_deref()).map(|why| format!(": {}", why.trim_end_matches('.')));
             let text =
                 format!("{} of {all} {verb}. The first was `{}`{}.", apps.len(), first.app, why.unwrap_or_default());
             Some(Finding::new(Tone::Bad, text))
@@ -133,14 +134,19 @@ fn causes(summary: &Summary) -> Vec<Finding> {
 }
 
 fn cause_finding(summary: &Summary, cause: Cause, share: f64) -> Finding {
-    let mut text = format!("{} of all waiting was because {} (`{cause}`).", format_percent(share), cause.meaning());
-    if let Some(queue) = summary.queues.iter().max_by_key(|queue| queue.measures.held_ms.get(&cause))
-        && let Some(obstacle) = queue.obstacles.iter().find(|obstacle| obstacle.cause == cause)
-        && let Obstacle { setting: Some(setting), limit: Some(limit), .. } = obstacle
-    {
-        text += &format!(" In `{}` the limit was {limit}, set by `{setting}`.", queue.queue);
-    }
-    text.into()
+    let worst_queue = summary.queues.iter().max_by_key(|queue| queue.measures.held_ms.get(&cause));
+    let sample = worst_queue
+        .and_then(|queue| Some((&queue.queue, queue.obstacles.iter().find(|obstacle| obstacle.cause == cause)?)));
+    let (meaning, detail) = match sample {
+        Some((queue, Obstacle { setting: Some(setting), limit: Some(limit), .. })) => {
+            (cause.meaning(), format!(" In `{queue}` the limit was {limit}, set by `{setting}`."))
+        }
+        Some((queue, obstacle)) if obstacle.meaning() != cause.meaning() => {
+            ("no node had room", format!(" For `{queue}`, {}.", obstacle.meaning()))
+        }
+        _ => (cause.meaning(), String::new()),
+    };
+    format!("{} of all waiting was because {meaning} (`{cause}`).{detail}", format_percent(share)).into()
 }
 
 fn idle_room(summary: &Summary) -> Option<Finding> {

@@ -25,6 +25,19 @@ fn a_deadlock_is_named_as_one() {
 }
 
 #[test]
+fn a_label_without_nodes_is_neither_a_full_cluster_nor_a_deadlock() {
+    let labels = "[labels.gpu]\nexclusive = true\n[set]\n\"yarn.node-labels.enabled\" = true\n\
+                  \"yarn.scheduler.capacity.root.default.accessible-node-labels.gpu.capacity\" = 100";
+    let mut labelled = job("a", 0, 1);
+    labelled["stages"][0]["label"] = "gpu".into();
+    let desk = Desk::new(&[labelled], &[NODES, labels]);
+    for text in [desk.expect(0, "explain case.toml").out, desk.expect(1, "run case.toml").out] {
+        assert_says(&text, &["it was stuck, because no node had the label `gpu`"]);
+        assert!(!text.contains("cluster was full") && !text.contains("deadlock"), "{text}");
+    }
+}
+
+#[test]
 fn a_rejection_is_traced_to_its_cap() {
     let text = explain_question("flooded-queue", &["--app", "during"]);
     assert_says(&text, &["maximum-applications` = 10, at scenario.toml:11", "This helps: it now succeeds"]);

@@ -308,10 +308,7 @@ impl Observer for Recorder<'_, '_> {
                 row.rejection = Some(refusal.reason);
                 (AppState::Rejected, None, Some(refusal.detail))
             }
-            Ending::Unfinished(reason) => {
-                let held_back = self.waits.cause(app).map(|cause| format!("it was stuck, because {}", cause.meaning()));
-                (AppState::Unfinished, None, held_back.or(Some(reason)))
-            }
+            Ending::Unfinished(reason) => (AppState::Unfinished, None, Some(reason)),
         };
         if row.state == AppState::Succeeded {
             row.wait_ms = row.wait_ms.or(row.start_ms.map(|start_ms| start_ms - row.submit_ms));
@@ -336,6 +333,12 @@ impl Observer for Recorder<'_, '_> {
                 if let Some(log) = &mut self.log {
                     log.write(cluster, &self.report.apps[row_of(id)], container, None);
                 }
+            }
+            let row = &mut self.report.apps[row_of(id)];
+            if let Some(obstacle) =
+                self.waits.obstacle(cluster, id, &row.user).filter(|_| row.state == AppState::Unfinished)
+            {
+                row.reason = Some(format!("it was stuck, because {}", obstacle.meaning()));
             }
             self.close(now, cluster, id);
         }

@@ -65,8 +65,8 @@ pub(super) struct Groups {
 }
 
 impl Groups {
-    pub fn cause(&self, key: &Key) -> Cause {
-        self.headings[self.positions[key]].cause
+    pub fn verdict(&self, key: &Key) -> Verdict {
+        self.groups[self.positions[key]].verdict
     }
 
     /// Adds a member, and returns the readings of its group's clocks. A new group needs a verdict.

@@ -2,7 +2,7 @@
 
 use super::room::{Offer, Room};
 use crate::conf::{CAPACITY_PREFIX, Conf, SchedulerKind};
-use crate::model::{InputError, MAX_RESOURCE_TYPES, Resource};
+use crate::model::{InputError, MAX_RESOURCE_TYPES, PartitionId, Resource};
 use crate::report::{Amount, Cause, Obstacle};
 use crate::rm::scheduler::{Limit, LimitKind};
 use crate::rm::{App, Cluster, Demand, ResourceManager};
@@ -18,7 +18,7 @@ pub(super) struct Verdict {
 #[derive(Clone, Copy, Debug)]
 enum Evidence {
     None,
-    Room { resource: usize, total: i64, free: i64 },
+    Room { partition: PartitionId, resource: usize, total: i64, free: i64 },
     Limit(Limit),
     Delay(&'static str),
 }
@@ -75,7 +75,7 @@ impl Judge {
         let size = counted_size(rm, ask);
         let offer = room.offer(&size, ask.partition);
         let (cause, evidence) = if offer == Offer::Nothing {
-            lack_of_room(&size, &rm.cluster().partitions[ask.partition.index()].total, &room.free_in(ask.partition))
+            lack_of_room(rm.cluster(), &size, ask.partition, &room.free_in(ask.partition))
         } else if let Some(limit) = rm.policy().limit_on(rm.cluster(), app, ask) {
             (cause_of(limit.kind), Evidence::Limit(limit))
         } else if offer == Offer::Reserved && !has_reserved_room(rm, app, &size) {
@@ -101,13 +101,14 @@ fn counted_size(rm: &ResourceManager, ask: Demand) -> Resource {
 }
 
 /// The partition is full if, in a type that the ask needs, it is 90% allocated or has less free than the ask.
-fn lack_of_room(size: &Resource, total: &Resource, free: &Resource) -> (Cause, Evidence) {
+fn lack_of_room(cluster: &Cluster, size: &Resource, partition: PartitionId, free: &Resource) -> (Cause, Evidence) {
+    let total = &cluster.partitions[partition.index()].total;
     let is_full = |&i: &usize| size[i] > 0 && (free[i] < size[i] || free[i] <= total[i] / 10);
     let (cause, resource) = match (0..MAX_RESOURCE_TYPES).find(is_full) {
         Some(resource) => (Cause::ClusterFull, resource),
         None => (Cause::Fragmentation, Resource::MEMORY),
     };
-    (cause, Evidence::Room { resource, total: total[resource], free: free[resource] })
+    (cause, Evidence::Room { partition, resource, total: total[resource], free: free[resource] })
 }
 
 /// Whether a node that the application itself has reserved now has the room.
@@ -136,13 +137,24 @@ impl Verdict {
                 Some(_) => Amount::Custom { units: number },
             })
         };
-        let bare = Obstacle { cause: self.cause, ask: self.ask, queue: None, setting: None, limit: None, held: None };
+        let bare = Obstacle {
+            cause: self.cause,
+            ask: self.ask,
+            queue: None,
+            label: None,
+            setting: None,
+            limit: None,
+            held: None,
+        };
         match self.evidence {
             Evidence::None => bare,
             Evidence::Delay(setting) => Obstacle { setting: Some(setting.into()), ..bare },
-            Evidence::Room { resource, total, free } => {
-                Obstacle { limit: amount(Some(resource), total), held: amount(Some(resource), total - free), ..bare }
-            }
+            Evidence::Room { partition, resource, total, free } => Obstacle {
+                label: (partition != PartitionId::DEFAULT).then(|| cluster.label_name(partition).into()),
+                limit: amount(Some(resource), total),
+                held: amount(Some(resource), total - free),
+                ..bare
+            },
             Evidence::Limit(limit) => {
                 let queue = limit.queue.map(|queue| cluster.queues.path(queue));
                 let prefix = if cluster.site.scheduler == SchedulerKind::Fair { "fair." } else { CAPACITY_PREFIX };

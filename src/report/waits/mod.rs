@@ -178,9 +178,9 @@ impl Waits {
     }
 
     /// What holds the application back now.
-    pub(super) fn cause(&self, app: AppId) -> Option<Cause> {
+    pub(super) fn obstacle(&self, cluster: &Cluster, app: AppId, user: &str) -> Option<Obstacle> {
         let (key, _) = self.accounts.get(app)?.membership?;
-        Some(self.groups.cause(&key))
+        Some(self.groups.verdict(&key).to_obstacle(cluster, user))
     }
 
     /// Closes an application's account.
