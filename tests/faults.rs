@@ -168,6 +168,21 @@ fn a_move_or_a_new_configuration_lifts_a_limit_from_that_moment() {
 }
 
 #[test]
+fn a_refresh_does_not_count_users_who_began_to_wait_while_the_limits_were_cached() {
+    let waiter = |user: &str| {
+        let stages = [json!({"count": 1, "duration": "10s", "memory": "1g"})];
+        json!({"id": user, "user": user, "queue": "default", "submit": "20s", "master": {"memory": "6g"}, "stages": stages})
+    };
+    let rest =
+        "[[faults.reconfigure]]\nat = '60s'\nset = { 'yarn.scheduler.capacity.maximum-am-resource-percent' = 0.5 }
+        [set]\n'yarn.scheduler.capacity.root.default.minimum-user-limit-percent' = 20";
+    let scenario = cluster(1, 16).replace("fifo", "capacity") + rest;
+    let story = tell(&[job(1, 1000), waiter("ann"), waiter("bob")], &scenario);
+    // Had both been counted, neither would get more than 4 GB for an ApplicationMaster.
+    assert_within(60_000..=61_000, story.containers.iter().find(|life| life.id.app.0 == 2).unwrap().from);
+}
+
+#[test]
 fn a_higher_priority_puts_a_job_first() {
     let jobs = ["a", "b"].map(|id| json!({"id": id, "queue": "roomy", "stages": [{"count": 30, "duration": "20s"}]}));
     let last_app = |fault: &str| tell(&jobs, &format!("{NARROW_QUEUE}{fault}")).containers.last().unwrap().id.app.0;

@@ -47,7 +47,7 @@ impl Capacity {
 
     #[cold]
     fn recall_idle_calls(&mut self, cluster: &Cluster, leaf: QueueId) {
-        if !cluster.is_skipping() || self.queue(leaf).leaf_conf().min_user_limit_percent >= 100.0 {
+        if !cluster.is_skipping() {
             return;
         }
         let since = self.leaf(leaf).users.changed_at;

@@ -85,11 +85,12 @@ impl Capacity {
 
     /// Takes in a leaf's settings.
     pub(super) fn configure_leaf(&mut self, cluster: &mut Cluster, id: QueueId, is_new: bool) {
-        let (queue, leaf) = (&self.queues[id.index()], &mut self.leaves[id.index()]);
-        if is_new && queue.apps == 0 {
-            *leaf = Leaf::default();
+        if is_new && self.queue(id).apps == 0 {
+            *self.leaf_mut(id) = Leaf::default();
         }
-        leaf.users.set_weights(cluster, &queue.conf.user_weights);
+        let conf = self.queue(id).conf.clone();
+        self.change_users(cluster, id, |users, _| users.set_weights(cluster, &conf.user_weights));
+        let (queue, leaf) = (&self.queues[id.index()], &mut self.leaves[id.index()]);
         (leaf.fair, leaf.enforced) = match &queue.leaf_conf().order {
             AppOrder::Fair { size_based_weight } => (Some(*size_based_weight), Vec::new()),
             AppOrder::Fifo { enforced } => (None, enforced.iter().map(|label| cluster.intern_label(label)).collect()),
