@@ -16,10 +16,9 @@ use crate::rm::{Cluster, KeySlot, Node, NodeState};
 pub(super) struct NodeClaims {
     /// Oldest first.
     claimants: Vec<Claimant>,
-    /// Those whose claims may have become invalid since the node's last heartbeat.
+    /// Those whose claims may have become invalid, or have lapsed, since the node's last heartbeat.
     doubted: Vec<AppId>,
     total: Resource,
-    has_lapsed: bool,
     /// That of attempts which have ended. It counts as claimed until the node's next heartbeat.
     lapsed: Resource,
 }
@@ -117,10 +116,16 @@ impl Fair {
         self.preemption.owed.remove(&(node, id)).unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn drop_invalid_claims(&mut self, node: NodeId) {
-        let Some(claims) = self.preemption.claims.get_mut(node.index()) else { return };
-        if std::mem::take(&mut claims.has_lapsed) {
+        if self.preemption.claims.get(node.index()).is_some_and(|claims| !claims.doubted.is_empty()) {
+            self.settle_doubts(node);
+        }
+    }
+
+    fn settle_doubts(&mut self, node: NodeId) {
+        let claims = &mut self.preemption.claims[node.index()];
+        if !claims.lapsed.is_zero() {
             claims.total -= std::mem::take(&mut claims.lapsed);
             self.rest.disturb();
         }
@@ -223,7 +228,8 @@ impl Fair {
         for node in std::mem::take(&mut self.apps[id].preemption.claimed_nodes) {
             let owed = self.unlist_claim(node, id);
             let claims = &mut self.preemption.claims[node.index()];
-            (claims.has_lapsed, claims.lapsed) = (true, claims.lapsed + owed);
+            claims.lapsed += owed;
+            claims.doubted.push(id);
             cluster.poke(node);
         }
     }
